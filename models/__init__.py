@@ -1,0 +1,1 @@
+"""The networks and the two models built from them."""

@@ -1,0 +1,1 @@
+"""The built-in model: both papers at a small scale, with a latent that encodes a score."""

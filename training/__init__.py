@@ -1,0 +1,1 @@
+"""Corpus, datasets and training recipes."""
