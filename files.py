@@ -1,0 +1,33 @@
+"""Writing a file so that it appears whole or not at all."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from .errors import MusicLayoutError
+
+
+def check_writable(path: str | Path) -> None:
+    """Refuse a path that cannot become a file. Call it before long work as well."""
+    path = Path(path)
+    if not path.parent.is_dir():
+        raise MusicLayoutError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if path.is_dir():
+        raise MusicLayoutError(f"Cannot write {path}: it is a folder.")
+
+
+@contextmanager
+def atomic_write(path: str | Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, with its suffix. It replaces `path` on success and is removed otherwise."""
+    path = Path(path)
+    temporary = path.parent / f".partial-{secrets.token_hex(6)}{path.suffix}"
+    try:
+        check_writable(path)
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        raise MusicLayoutError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
