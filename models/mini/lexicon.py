@@ -1,0 +1,50 @@
+"""The words that `mini` understands: those of its training captions, and others that mean nearly the same."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from .grid import BeatGrid
+
+
+def split_words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+class Lexicon:
+    """Phrases have one or two words and are kept without their space, so "lo-fi", "lo fi" and "lofi" are one."""
+
+    def __init__(self, phrases: Sequence[str], synonyms: Mapping[str, str]) -> None:
+        self.phrases = list(phrases)
+        self.synonyms = dict(synonyms)
+        self._own = {phrase: index for index, phrase in enumerate(phrases)}
+
+    def __len__(self) -> int:
+        return len(self.phrases)
+
+    def ids(self, text: str) -> list[int]:
+        """The known phrases of `text` in order. Other words are passed over."""
+        found = []
+        words = split_words(text)[::-1]
+        while words:
+            word = words.pop()
+            if words and word + words[-1] in self._own:
+                word += words.pop()
+            index = self._own.get(word, self._own.get(self.synonyms.get(word, "")))
+            if index is not None:
+                found.append(index)
+        return found
+
+    def caption_ids(self, text: str) -> list[int]:
+        return list(dict.fromkeys(self.ids(text)))
+
+    def bags(self, caption: str, grid: BeatGrid, with_section_prompts: bool = True) -> Tensor:
+        """[beats, phrases], of unit length: the caption at every beat, with each section's own prompt added."""
+        bags = torch.zeros(grid.n_beats, len(self))
+        bags[:, self.ids(caption)] = 1
+        for span in grid.spans:
+            if with_section_prompts and span.section and span.section.prompt:
+                bags[span.beats, self.ids(span.section.prompt)] = 1
+        return torch.nn.functional.normalize(bags, dim=1)
