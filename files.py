@@ -1,4 +1,4 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Reading users' text files, and writing any file so that it appears whole or not at all."""
 
 import secrets
 from collections.abc import Iterator
@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import MusicLayoutError
+
+MAX_TEXT_BYTES = 1_000_000
 
 
 def check_writable(path: str | Path) -> None:
@@ -31,3 +33,18 @@ def atomic_write(path: str | Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def read_text(path: str | Path) -> str:
+    """A UTF-8 file of at most MAX_TEXT_BYTES."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+        if len(data) > MAX_TEXT_BYTES:
+            raise MusicLayoutError(f"Cannot read {path}: it is over the limit of 1 MB.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise MusicLayoutError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise MusicLayoutError(f"Cannot read {path}: line {line} is not UTF-8 text. Save it as UTF-8.") from error

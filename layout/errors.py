@@ -12,7 +12,7 @@ class LayoutError(MusicLayoutError):
     """An invalid layout. `section_id` names the section at fault, if one is; `reason` is the message without it."""
 
     def __init__(self, reason: str, section_id: str | None = None) -> None:
-        super().__init__(reason if section_id is None else f"Section {section_id}: {reason}")
+        super().__init__(reason[:1].upper() + reason[1:] if section_id is None else f"Section {section_id}: {reason}")
         self.reason = reason
         self.section_id = section_id
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from . import derive
 from .errors import LayoutError, shown
+from .instrument_names import unknown_instrument
 from .keys import parse_key
 from .time import MAX_DURATION_S, check_bpm, is_number, parse_time_signature
 from .vocabulary import (
@@ -39,7 +40,8 @@ class Role:
     energy: str
 
     def __post_init__(self) -> None:
-        require("instrument", self.instrument, INSTRUMENTS)
+        if self.instrument not in INSTRUMENTS:
+            raise LayoutError(unknown_instrument(self.instrument))
         require("register", self.register, REGISTERS)
         require("density", self.density, DENSITIES)
         require("energy", self.energy, ENERGIES)
@@ -96,6 +98,8 @@ class Section:
         for field in ("prompt", "lyrics"):
             if not isinstance(value := getattr(self, field), str):
                 raise LayoutError(f"{field} must be text, not {shown(value)}.", self.id)
+            if not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
+                raise LayoutError(f"{field} holds half of a Unicode surrogate pair.", self.id)
 
     @property
     def duration_s(self) -> float:
@@ -136,8 +140,7 @@ class Layout:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sections", tuple(self.sections))
-        if not 1 <= len(self.sections) <= MAX_SECTIONS:
-            raise LayoutError(f"The layout has {len(self.sections)} sections. Accepted: 1 to {MAX_SECTIONS} sections.")
+        check_section_count(len(self.sections))
         if self.bpm is not None:
             check_bpm(self.bpm)
         if self.key is not None:
@@ -202,6 +205,11 @@ class Layout:
                 )
             ids.add(section.id)
             families.add(section.family)
+
+
+def check_section_count(n_sections: int) -> None:
+    if not 1 <= n_sections <= MAX_SECTIONS:
+        raise LayoutError(f"The layout has {n_sections} sections. Accepted: 1 to {MAX_SECTIONS} sections.")
 
 
 def _check_name(what: str, name: object, section_id: str | None) -> None:

@@ -1,14 +1,21 @@
 """Tempo, metre and time. A beat is a quarter note in every metre, and times are in seconds."""
 
 import re
+from typing import cast
 
 from .errors import LayoutError, shown
 
 MIN_BPM = 30
 MAX_BPM = 300
 MAX_DURATION_S = 3600
+COMMON_TIME = "4/4"
 
 _TIME_SIGNATURE = re.compile(r"\s*([1-9]|[12][0-9]|3[0-2])\s*/\s*(1|2|4|8|16|32)\s*")
+_NUMBER = r"[+-]?[0-9]{1,9}(?:\.[0-9]{0,20})?"
+_SECONDS = re.compile(rf"({_NUMBER}) ?(?:s|secs?|seconds?)?")
+_CLOCK = re.compile(r"(?:([0-9]{1,2}) ?: ?)?([0-9]{1,3}) ?: ?([0-5][0-9](?:\.[0-9]{1,20})?)")
+_BAR = re.compile(rf"bar ?({_NUMBER})")
+_BPM = re.compile(rf"({_NUMBER}) ?(?:bpm)?")
 
 
 def is_number(value: object) -> bool:
@@ -17,7 +24,7 @@ def is_number(value: object) -> bool:
 
 def check_bpm(bpm: float) -> None:
     if not (is_number(bpm) and MIN_BPM <= bpm <= MAX_BPM):
-        raise LayoutError(f"bpm is {shown(bpm)}. Accepted: {MIN_BPM} to {MAX_BPM} quarter notes a minute.")
+        raise LayoutError(f"the bpm is {shown(bpm)}. Accepted: {MIN_BPM} to {MAX_BPM} quarter notes a minute.")
 
 
 def parse_time_signature(text: str) -> str:
@@ -38,3 +45,38 @@ def beats_per_bar(time_signature: str) -> float:
 
 def bar_seconds(bpm: float, time_signature: str) -> float:
     return beats_per_bar(time_signature) * 60 / bpm
+
+
+def parse_bpm(value: object) -> float:
+    """Read 120, "120" or "120 bpm"."""
+    match = _BPM.fullmatch(_tidied(value))
+    bpm = float(match[1]) if match else cast(float, value)
+    check_bpm(bpm)
+    return bpm
+
+
+def names_a_bar(value: object) -> bool:
+    return _BAR.fullmatch(_tidied(value)) is not None
+
+
+def parse_time(value: object, bar_s: float | None = None) -> float:
+    """Read seconds, "m:ss" or, given the length of a bar, "bar 9": the start of the ninth."""
+    if is_number(value):
+        return cast(float, value)
+    text = _tidied(value)
+    if match := _SECONDS.fullmatch(text):
+        return float(match[1])
+    if match := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = match.groups(default="0")
+        return round(3600 * int(hours) + 60 * int(minutes) + float(seconds), 9)
+    if match := _BAR.fullmatch(text):
+        if bar_s is None:
+            raise LayoutError(f"the time {shown(value)} needs a tempo. Give the layout a bpm, or write seconds.")
+        if float(match[1]) < 1:
+            raise LayoutError(f"there is no {shown(value)}. The first bar is 'bar 1'.")
+        return round((float(match[1]) - 1) * bar_s, 3)
+    raise LayoutError(f"unknown time {shown(value)}. Accepted: seconds (11.5), m:ss ('0:42') or a bar ('bar 9').")
+
+
+def _tidied(value: object) -> str:
+    return " ".join(value.lower().split()) if isinstance(value, str) else ""
