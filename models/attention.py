@@ -11,19 +11,20 @@ Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None, causal: bool = False) -> Tensor:
-    """Grouped-query attention. `mask` is true where attention is allowed and is the same for every head.
+    """Grouped-query attention. Either `causal`, or with a `mask`, true where allowed, that all heads share.
 
     torch's own `enable_gqa` is avoided: on CUDA, with a mask or without flash attention, it builds every score.
     """
     batch, n_heads, length, head_dim = queries.shape
     group = n_heads // keys.shape[1]
-    if not causal and (mask is None or mask.shape[-2] == 1):
-        # The heads of a group become further queries, so that the keys are read once and never copied.
-        folded = queries.reshape(batch, -1, group * length, head_dim)
-        return functional.scaled_dot_product_attention(folded, keys, values, mask).reshape(queries.shape)
-    if group > 1:
+    if causal:
         keys, values = keys.repeat_interleave(group, 1), values.repeat_interleave(group, 1)
-    return functional.scaled_dot_product_attention(queries, keys, values, mask, is_causal=causal)
+        return functional.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+    # The heads of a group become further queries, so that the keys are read once and never copied.
+    folded = queries.reshape(batch, -1, group * length, head_dim)
+    if mask is not None and mask.shape[-2] > 1:
+        mask = mask.tile(group, 1)
+    return functional.scaled_dot_product_attention(folded, keys, values, mask).reshape(queries.shape)
 
 
 def attend_band(queries: Tensor, keys: Tensor, values: Tensor, before: int, after: int) -> Tensor:

@@ -3,10 +3,12 @@
 This one rule gives both bf16 storage with fp32 arithmetic, and streaming from main memory to a card that is too small.
 """
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 NORM_EPSILON = 1e-6
+_WIDENED_ELEMENTS = 2**20  # 4 MiB of fp32, which stays in a CPU's cache
 
 
 def like(weight: Tensor, x: Tensor) -> Tensor:
@@ -16,9 +18,25 @@ def like(weight: Tensor, x: Tensor) -> Tensor:
     return weight if weight.dtype == x.dtype else weight.to(x.dtype)
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if weight.dtype == x.dtype or not x.is_cpu or x.requires_grad or weight.requires_grad:
+        return functional.linear(x, like(weight, x), None if bias is None else like(bias, x))
+
+    # Widening a large weight whole costs several times its product with a few rows, mostly in page faults.
+    rows = x.reshape(-1, x.shape[-1])
+    step = max(_WIDENED_ELEMENTS // weight.shape[1], len(rows) // 2, 1)
+    widened = x.new_empty(min(step, len(weight)), weight.shape[1])
+    product = x.new_empty(len(rows), len(weight))
+    for piece, columns in zip(weight.split(step), product.split(step, 1), strict=True):
+        torch.mm(rows, widened[: len(piece)].copy_(piece).T, out=columns)
+    if bias is not None:
+        product += like(bias, x)
+    return product.view(*x.shape[:-1], -1)
+
+
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, like(self.weight, x), None if self.bias is None else like(self.bias, x))
+        return linear(x, self.weight, self.bias)
 
 
 class RMSNorm(nn.RMSNorm):

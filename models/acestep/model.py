@@ -1,0 +1,218 @@
+"""ACE-Step 1.5 behind the model interface."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...errors import MusicLayoutError
+from ...layout import Layout, Section
+from ...layout.paper_block import to_layout_block
+from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanField, PlanWriter, Progress, Text
+from . import prompts
+from .code_decoder import AceCodeDecoder
+from .denoiser import AceDenoiser
+from .dictation import Dictation
+from .encoders import FRAMES_PER_CODE, LATENT_CHANNELS, N_CODES
+from .layout_writer import LayoutWriter
+from .memory import CODES_AT_ONCE, TILE_FRAMES, TIMBRE_FRAMES, USUAL_PROMPT_TOKENS, WorkingBytes
+from .planning import AcePlanWriter, require_supported_duration
+from .prompts import Metadata
+from .silence import SILENCE_CODE, Silence
+from .sources import ignore_progress
+from .stages import Stages
+from .vae import SAMPLE_RATE, SAMPLES_PER_FRAME, in_tiles
+from .vocabulary import Vocabulary
+from .waveforms import as_vae_input, require_audio, timbre_excerpt
+
+CODES_PER_SECOND = 5
+MAX_TAKES_PER_BATCH = 32
+
+
+def defaults_for(variant: str) -> Defaults:
+    if variant.startswith("turbo"):
+        shift = 1.0 if variant == "turbo-shift1" else 3.0
+        return Defaults(
+            (1.0, 1.0, 1.0), 8, shift, projected_guidance=False, lm_guidance=2.0, guidance_is_distilled=True
+        )
+    # Upstream's guidance of 7 drops the whole condition sequence and keeps the codes.
+    return Defaults((1.0, 7.0, 7.0), 50, 1.0, projected_guidance=True, lm_guidance=2.0)
+
+
+class AceStepModel(Model):
+    """Made by `load_ace_step`. Its codes are ACE-Step's own indices, 0 to 63999, in one codebook."""
+
+    sample_rate = SAMPLE_RATE
+    n_codebooks = 1
+    sings = True
+
+    def __init__(
+        self,
+        name: str,
+        variant: str,
+        stages: Stages,
+        vocabulary: Vocabulary,
+        silence: Silence,
+        planner: Callable[[], Model],
+    ) -> None:
+        self.name, self.variant, self.defaults = name, variant, defaults_for(variant)
+        self.stages, self.vocabulary, self.silence = stages, vocabulary, silence
+        self.reads_layouts = bool(vocabulary.layout_tokens)
+        self._planner = planner
+        self._working = WorkingBytes(stages.architecture, stages.placement.dtype.itemsize)
+        self._last_conditions: tuple[Any, Tensor, list[Tensor]] | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return self.stages.fingerprint
+
+    @contextmanager
+    def plan_writer(self, text: Text, pick: Pick) -> Iterator[PlanWriter]:
+        with ExitStack() as stack:
+            dictation = stack.enter_context(closing(Dictation(self.stages, self._working, self.vocabulary, pick)))
+
+            def open_sections(metadata: dict[PlanField, Any]) -> PlanWriter:
+                if self.reads_layouts:
+                    return LayoutWriter(dictation, self.vocabulary)
+                writer = stack.enter_context(self._planner().plan_writer(text, pick))
+                for field, value in metadata.items():
+                    writer.choose(field, [value])
+                return writer
+
+            yield AcePlanWriter(dictation, prompts.checked(text, self.vocabulary), open_sections)
+
+    def code_spans(self, layout: Layout) -> list[range]:
+        require_supported_duration(layout.duration_s)
+        starts = [round(section.start_s * CODES_PER_SECOND) for section in layout.sections]
+        stops = [round(section.end_s * CODES_PER_SECOND) for section in layout.sections[:-1]]
+        last = max(math.ceil(layout.duration_s * CODES_PER_SECOND - 1e-6), 1)  # 12.2 * 5 is not quite 61
+        limits = [*starts[1:], last]
+        return [range(a, min(b, limit)) for a, b, limit in zip(starts, [*stops, last], limits, strict=True)]
+
+    def reuse_keys(self, section: Section) -> tuple[Hashable, ...]:
+        return ((frozenset(section.roles), section.prompt.strip(), tuple(section.lyrics.split())),)
+
+    def rest_codes(self) -> Tensor:
+        return torch.tensor([SILENCE_CODE])
+
+    def takes_per_batch(self, layout: Layout, guided: bool) -> int:
+        n_tokens = USUAL_PROMPT_TOKENS + len(self._layout_ids(layout)) + self.code_spans(layout)[-1].stop
+        room = self.stages.room_bytes("lm")
+        fitting = (n for n in range(1, MAX_TAKES_PER_BATCH + 1) if self._working.lm(n * (1 + guided), n_tokens) <= room)
+        return max(fitting, default=1)
+
+    def lm_prompt(self, text: Text, layout: Layout) -> list[int]:
+        """The token ids that precede the first code."""
+        pieces = prompts.before_codes(prompts.checked(text, self.vocabulary), Metadata.of(layout))
+        return self.vocabulary.encode(pieces) + self._layout_ids(layout)
+
+    @contextmanager
+    def code_decoder(self, layout: Layout, n_takes: int, guided: bool) -> Iterator[CodeDecoder]:
+        negative = self.vocabulary.encode(prompts.NEGATIVE_PROMPT) if guided else None
+        n_codes = self.code_spans(layout)[-1].stop
+        decoder = AceCodeDecoder(
+            self.stages, self._working, lambda text: self.lm_prompt(text, layout), negative, n_takes, n_codes
+        )
+        with closing(decoder):
+            yield decoder
+
+    @contextmanager
+    def denoiser(
+        self, text: Text, layout: Layout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
+    ) -> Iterator[Denoiser]:
+        require_supported_duration(layout.duration_s)
+        text = prompts.checked(text, self.vocabulary)
+        source = self.detokenize(codes)
+        captions = {Branch.CODES_LYRICS: "", Branch.CODES_LYRICS_CAPTION: text.caption}
+        captions = {branch: captions[branch] for branch in branches if branch in captions}
+        encoded = self.encode_conditions(list(captions.values()), text, layout, timbre) if captions else []
+        conditions = dict(zip(captions, encoded, strict=True))
+        # Upstream repeats the null embedding to the sequence's length. Attention to equal keys is attention to one.
+        null = self.stages.network("conditions").null_condition_emb[0].to("cpu", self.stages.placement.dtype)
+        denoiser = AceDenoiser(
+            self.stages,
+            self._working,
+            [self.silence.frames(len(source)) if branch is Branch.UNCONDITIONAL else source for branch in branches],
+            [conditions.get(branch, null) for branch in branches],
+            self.silence,
+        )
+        with closing(denoiser):
+            yield denoiser
+
+    @torch.no_grad()
+    def detokenize(self, codes: Tensor) -> Tensor:
+        """The DiT's float32 source [5 frames, 64] for `codes` [frames, 1]."""
+        if codes.ndim != 2 or codes.shape[1] != 1 or not len(codes) or codes.min() < 0 or codes.max() >= N_CODES:
+            raise MusicLayoutError(
+                f"These codes, of shape {list(codes.shape)}, are not ACE-Step's. Accepted: one number from 0 to "
+                f"{N_CODES - 1} for each frame."
+            )
+        placement = self.stages.placement
+        detokenizer = self.stages.ready("detokenizer", self._working.codes())
+        distinct, places = codes[:, 0].cpu().unique(return_inverse=True)  # a repeated section is decoded once
+        pieces = [
+            detokenizer(part.to(placement.device), placement.dtype).cpu() for part in distinct.split(CODES_AT_ONCE)
+        ]
+        return torch.cat(pieces).float().unflatten(0, (-1, FRAMES_PER_CODE))[places].flatten(0, 1)
+
+    @torch.no_grad()
+    def encode_conditions(self, captions: list[str], text: Text, layout: Layout, timbre: Tensor | None) -> list[Tensor]:
+        """The DiT's condition sequence under each caption. The last result is kept, since all takes share it."""
+        caption_ids = [self.vocabulary.encode(prompts.dit_caption(words, Metadata.of(layout))) for words in captions]
+        lyric_ids = self.vocabulary.encode(prompts.dit_lyrics(text))
+        timbre = self.silence.frames(TIMBRE_FRAMES) if timbre is None else timbre.cpu().float()
+        last = self._last_conditions
+        if last is not None and last[0] == (caption_ids, lyric_ids) and torch.equal(last[1], timbre):
+            return last[2]
+
+        activations = self.stages.activations
+        qwen = self.stages.ready("text_encoder", self._working.text_encoder(max(map(len, caption_ids))))
+        texts = [qwen(qwen.embed([ids], activations))[0] for ids in caption_ids]
+        lyrics = qwen.embed(lyric_ids, activations)  # lyrics use only the embedding table
+        encoder = self.stages.ready("conditions", self._working.conditions(len(lyric_ids)))
+        conditions = [sequence.cpu() for sequence in encoder(texts, lyrics, timbre.to(activations))]
+        self._last_conditions = ((caption_ids, lyric_ids), timbre.clone(), conditions)
+        return conditions
+
+    def decode(self, latents: Tensor, layout: Layout, progress: Progress) -> Tensor:
+        return self._run_vae("vae_decoder", latents.T, len(latents), progress)
+
+    def encode_latents(self, waveform: Tensor) -> Tensor:
+        """The posterior's mean [frames, 64] of 48 kHz stereo that is a whole number of frames long."""
+        n_frames = waveform.shape[1] // SAMPLES_PER_FRAME
+        return self._run_vae("vae_encoder", waveform, n_frames, ignore_progress)[:LATENT_CHANNELS].T
+
+    def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
+        return self.encode_latents(timbre_excerpt(waveform, sample_rate))
+
+    @torch.no_grad()
+    def tokenize(self, waveform: Tensor, sample_rate: int, layout: Layout) -> Tensor:
+        require_audio(waveform, "audio")
+        n_frames = self.code_spans(layout)[-1].stop * FRAMES_PER_CODE
+        if (seconds := waveform.shape[1] / sample_rate) < layout.duration_s - 1 / CODES_PER_SECOND:
+            raise MusicLayoutError(f"The audio is {seconds:g} s long, but the layout is {layout.duration_s:g} s.")
+        latents = self.encode_latents(as_vae_input(waveform, sample_rate, n_frames))
+        tokenizer = self.stages.ready("tokenizer", self._working.codes())
+        pieces = latents.split(CODES_AT_ONCE * FRAMES_PER_CODE)
+        return torch.cat([tokenizer(piece.to(self.stages.activations)).cpu() for piece in pieces])[:, None]
+
+    @torch.no_grad()
+    def _run_vae(self, stage: str, x: Tensor, n_frames: int, progress: Progress) -> Tensor:
+        room, activations = self.stages.room_bytes(stage), self.stages.activations
+        tile = max((n for n in TILE_FRAMES if self._working.vae(n) <= room), default=TILE_FRAMES[0])
+        n_tiles = math.ceil(n_frames / tile)
+        tile = math.ceil(n_frames / n_tiles)
+        network = self.stages.ready(stage, self._working.vae(tile))
+        pieces = []
+        for piece in in_tiles(lambda part: network(part.to(activations)), x, n_frames, tile):
+            pieces.append(piece.cpu().float())
+            progress("decoding", len(pieces), n_tiles)
+        return torch.cat(pieces, 1)
+
+    def _layout_ids(self, layout: Layout) -> list[int]:
+        return (
+            self.vocabulary.encode(self.vocabulary.layout_pieces(to_layout_block(layout))) if self.reads_layouts else []
+        )

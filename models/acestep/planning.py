@@ -1,0 +1,68 @@
+"""Writing a plan with ACE-Step's LM: the metadata in its YAML, and the sections from whoever knows layouts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...errors import MusicLayoutError
+from ...layout import parse_key
+from ..interface import Option, PlanField, PlanWriter, Text
+from . import prompts
+from .dictation import Dictation
+
+MAX_DURATION_S = 600
+_YAML_KEYS = {"bpm": "bpm", "duration": "duration", "key": "keyscale", "time_signature": "timesignature"}
+_TONICS = tuple(letter + accidental for letter in "ABCDEFG" for accidental in ("", "#", "b", "♯", "♭"))
+
+
+def require_supported_duration(duration_s: float) -> None:
+    if duration_s > MAX_DURATION_S:
+        raise MusicLayoutError(f"The song is {duration_s:g} s long. ACE-Step makes up to {MAX_DURATION_S} s.")
+
+
+class AcePlanWriter:
+    """`open_sections` is called with the chosen metadata when the first section is asked for."""
+
+    def __init__(
+        self, dictation: Dictation, text: Text, open_sections: Callable[[dict[PlanField, Any]], PlanWriter]
+    ) -> None:
+        self._dictation, self._text, self._open_sections = dictation, text, open_sections
+        self._metadata: dict[PlanField, Any] = {}
+        self._sections: PlanWriter | None = None
+        dictation.write(*prompts.before_metadata(text))
+
+    def choose(self, field: PlanField, options: Sequence[Option]) -> Option:
+        if field not in _YAML_KEYS:
+            if self._sections is None:
+                self._dictation.write(*prompts.AFTER_METADATA)
+                self._sections = self._open_sections(self._metadata)
+            return self._sections.choose(field, options)
+
+        # The YAML's keys are sorted, which puts the two that the user gives among those that the LM chooses.
+        if field == "duration":
+            self._dictation.write(prompts.as_yaml(caption=self._text.caption))
+            options = _supported_durations(options)
+        elif field == "time_signature":
+            self._dictation.write(prompts.as_yaml(language=self._text.language))
+        spellings = [
+            (option, [prompts.as_yaml(**{_YAML_KEYS[field]: value})])
+            for option in options
+            for value in _yaml_values(field, option, is_forced=len(options) == 1)
+        ]
+        self._metadata[field] = chosen = self._dictation.choose(spellings)
+        return chosen
+
+
+def _supported_durations(options: Sequence[Any]) -> list[Any]:
+    require_supported_duration(min(options))
+    return [seconds for seconds in options if seconds <= MAX_DURATION_S]
+
+
+def _yaml_values(field: PlanField, option: Any, is_forced: bool) -> list[Any]:
+    if field == "key":
+        # The LM may think of B flat as A sharp, and should not be pushed to another key for that.
+        key = parse_key(option)
+        names = (f"{tonic} {'minor' if key.minor else 'major'}" for tonic in _TONICS)
+        return [option] if is_forced else [name for name in names if parse_key(name) == key]
+    if field == "time_signature":
+        return [prompts.metre_of(option) or (None if is_forced else option)]
+    return [prompts.whole_seconds(option) if field == "duration" else round(option)]

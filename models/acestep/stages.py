@@ -1,0 +1,79 @@
+"""The model's networks. All are checked at once, and each is read when it is first used."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..placement import Placement
+from .architecture import STAGES, architecture_of, is_weight_normed, stored_name, stored_shapes
+from .catalog import Kind, Lora
+from .checkpoint import Part, TensorFiles
+from .lora import Adapter
+from .sources import Sources
+
+
+class Stages:
+    def __init__(self, sources: Sources, loras: Sequence[Lora], placement: Placement) -> None:
+        paths: dict[Kind, Any] = {
+            "DiT": sources.dit,
+            "LM": sources.lm,
+            "text encoder": sources.text_encoder,
+            "VAE": sources.vae,
+        }
+        files = {path: TensorFiles(path) for path in dict.fromkeys(paths.values())}
+        self.placement = placement
+        self._parts = {kind: Part(files[path], kind) for kind, path in paths.items()}
+        self.architecture = architecture_of(self._parts)
+        self._networks = self.architecture.empty_networks()
+        for kind, part in self._parts.items():
+            part.require(stored_shapes(self._networks, kind))
+        self._adapters = [Adapter(lora, self._networks) for lora in loras]
+        self.loaded: set[str] = set()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digests = [item.digest() for item in self._parts.values()] + sorted(item.digest() for item in self._adapters)
+        return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
+
+    @property
+    def activations(self) -> Tensor:
+        """An empty tensor on the device and in the dtype of the arithmetic."""
+        return torch.empty(0, device=self.placement.device, dtype=self.placement.dtype)
+
+    def room_bytes(self, stage: str) -> int:
+        """The memory left for this stage's activations."""
+        n_weights = sum(weight.numel() for weight in self._networks[stage].parameters())
+        return self.placement.room_bytes(n_weights * torch.bfloat16.itemsize)
+
+    def network(self, stage: str) -> Any:
+        """With its weights, wherever they are now."""
+        network = self._networks[stage]
+        if stage not in self.loaded:
+            with torch.inference_mode(False):  # a model first used inside ComfyUI's inference mode may outlive it
+                weights = {name: self._read(stage, name) for name, _ in network.named_parameters()}
+                network.requires_grad_(False).load_state_dict(weights, assign=True)
+            self.loaded.add(stage)
+        return network
+
+    def ready(self, stage: str, working_bytes: int) -> Any:
+        """The network, as far on the device as leaves `working_bytes` free."""
+        network = self.network(stage)
+        self.placement.load(network, working_bytes)
+        return network
+
+    def _read(self, stage: str, name: str) -> Tensor:
+        part, stored = self._parts[STAGES[stage][0]], stored_name(stage, name)
+        if is_weight_normed(stage, name):
+            direction = part.read(f"{stored}_v").float()
+            weight = direction * (part.read(f"{stored}_g").float() / direction.norm(dim=(1, 2), keepdim=True))
+            return weight.to(self.placement.storage_dtype(torch.float32))
+        weight = part.read(stored)
+        dtype = self.placement.storage_dtype(weight.dtype)
+        for adapter in self._adapters:
+            if adapter.stage == stage:
+                weight = adapter.apply(name, weight)
+        return weight.to(dtype)
