@@ -1,0 +1,10 @@
+"""The pack's own socket types, and its place in the node menu."""
+
+from comfy_api.latest import io
+
+CATEGORY = "audio/MusicLayout"
+
+ModelSocket = io.Custom("MUSICLAYOUT_MODEL")
+LayoutSocket = io.Custom("MUSICLAYOUT_LAYOUT")
+CodesSocket = io.Custom("MUSICLAYOUT_CODES")
+TakeSocket = io.Custom("MUSICLAYOUT_TAKE")
