@@ -9,6 +9,7 @@ from ..blocks import Block, BlockConfig, alternating_attention, rotation_for
 from ..layers import Linear, RMSNorm, like
 
 LATENT_CHANNELS = 64
+CODES_PER_SECOND = 5
 FRAMES_PER_CODE = 5
 SLIDING_WINDOW = 128
 FSQ_LEVELS = (8, 8, 8, 5, 5, 5)

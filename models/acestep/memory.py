@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from torch import nn
+
 from ..blocks import BlockConfig
 from .architecture import Architecture
-from .encoders import FRAMES_PER_CODE, N_CODES, SLIDING_WINDOW
+from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, N_CODES, SLIDING_WINDOW
 from .vae import MARGIN_FRAMES, SAMPLES_PER_FRAME
 
 PREFILL_TOKENS = 2048
@@ -62,3 +64,23 @@ class WorkingBytes:
         per_token = 4 * block.hidden_size + 3 * block.intermediate_size + 4 * block.n_heads * block.head_dim + band_mask
         weight = block.hidden_size * block.intermediate_size * (2 + self.item_bytes)
         return n_tokens * per_token * self.item_bytes + self._keys_values(block, 4 * n_tokens) + weight
+
+
+def least_bytes(architecture: Architecture, item_bytes: int, duration_s: int) -> dict[str, int]:
+    """What each stage needs to run without streaming: its bf16 weights, and activations for one guided take."""
+    working, n_codes = WorkingBytes(architecture, item_bytes), duration_s * CODES_PER_SECOND
+    activations = {
+        "lm": working.lm(2, USUAL_PROMPT_TOKENS + n_codes),
+        "text_encoder": working.text_encoder(USUAL_PROMPT_TOKENS),
+        "conditions": working.conditions(USUAL_PROMPT_TOKENS),
+        "detokenizer": working.codes(),
+        "tokenizer": working.codes(),
+        "dit": working.dit(1, 4, n_codes * FRAMES_PER_CODE, USUAL_PROMPT_TOKENS),
+        "vae_encoder": working.vae(TILE_FRAMES[0]),
+        "vae_decoder": working.vae(TILE_FRAMES[0]),
+    }
+    return {stage: bf16_bytes(network) + activations[stage] for stage, network in architecture.empty_networks().items()}
+
+
+def bf16_bytes(network: nn.Module) -> int:
+    return 2 * sum(weight.numel() for weight in network.parameters())

@@ -16,7 +16,7 @@ from . import prompts
 from .code_decoder import AceCodeDecoder
 from .denoiser import AceDenoiser
 from .dictation import Dictation
-from .encoders import FRAMES_PER_CODE, LATENT_CHANNELS, N_CODES
+from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, LATENT_CHANNELS, N_CODES
 from .layout_writer import LayoutWriter
 from .memory import CODES_AT_ONCE, TILE_FRAMES, TIMBRE_FRAMES, USUAL_PROMPT_TOKENS, WorkingBytes
 from .planning import AcePlanWriter, require_supported_duration
@@ -28,7 +28,6 @@ from .vae import SAMPLE_RATE, SAMPLES_PER_FRAME, in_tiles
 from .vocabulary import Vocabulary
 from .waveforms import as_vae_input, require_audio, timbre_excerpt
 
-CODES_PER_SECOND = 5
 MAX_TAKES_PER_BATCH = 32
 
 
@@ -48,6 +47,7 @@ class AceStepModel(Model):
     sample_rate = SAMPLE_RATE
     n_codebooks = 1
     sings = True
+    code_space = "ace-step-1.5"
 
     def __init__(
         self,
@@ -209,7 +209,7 @@ class AceStepModel(Model):
         pieces = []
         for piece in in_tiles(lambda part: network(part.to(activations)), x, n_frames, tile):
             pieces.append(piece.cpu().float())
-            progress("decoding", len(pieces), n_tiles)
+            progress("decode", len(pieces), n_tiles)
         return torch.cat(pieces, 1)
 
     def _layout_ids(self, layout: Layout) -> list[int]:

@@ -13,6 +13,7 @@ from .architecture import STAGES, architecture_of, is_weight_normed, stored_name
 from .catalog import Kind, Lora
 from .checkpoint import Part, TensorFiles
 from .lora import Adapter
+from .memory import bf16_bytes
 from .sources import Sources
 
 
@@ -46,8 +47,7 @@ class Stages:
 
     def room_bytes(self, stage: str) -> int:
         """The memory left for this stage's activations."""
-        n_weights = sum(weight.numel() for weight in self._networks[stage].parameters())
-        return self.placement.room_bytes(n_weights * torch.bfloat16.itemsize)
+        return self.placement.room_bytes(bf16_bytes(self._networks[stage]))
 
     def network(self, stage: str) -> Any:
         """With its weights, wherever they are now."""

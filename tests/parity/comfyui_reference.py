@@ -1,0 +1,88 @@
+"""Answers test_comfyui.py's questions with ComfyUI's native ACE-Step. Runs in ComfyUI's Python: FOLDER EXCHANGE_FILE."""
+
+import sys
+
+import torch
+
+
+def shapes(network):
+    return {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+
+
+def meta(shapes):
+    return {name: torch.empty(shape, device="meta") for name, shape in shapes.items()}
+
+
+def true_size_shapes(questions):
+    """Of the networks that ComfyUI builds when it is shown files with our shapes."""
+    from comfy import model_detection, ops
+    from comfy.ldm.ace.ace_step15 import AceStepConditionGenerationModel
+    from comfy.ldm.audio.autoencoder import AudioOobleckVAE
+    from comfy.text_encoders import llama
+
+    # Its quantiser cannot be built on the meta device. These weights are never written, so they take no memory.
+    options = {"device": "cpu", "dtype": torch.bfloat16, "operations": ops.manual_cast}
+    answers = {
+        size: shapes(AceStepConditionGenerationModel(**model_detection.detect_unet_config(meta(ours), ""), **options))
+        for size, ours in questions.items()
+    }
+    qwens = {"text encoder": llama.Qwen3_06B_ACE15, "1.7b": llama.Qwen3_2B_ACE15_lm, "4b": llama.Qwen3_4B_ACE15_lm}
+    answers |= {name: shapes(build({}, **options)) for name, build in qwens.items()}
+    with torch.device("meta"):
+        answers["VAE"] = shapes(AudioOobleckVAE(strides=[2, 4, 4, 6, 10]))
+    return answers
+
+
+def run_dit_file(sizes, tensors, noisy, context, t, text, lyrics, timbre):
+    from comfy import ops
+    from comfy.ldm.ace.ace_step15 import AceStepConditionGenerationModel
+
+    model = AceStepConditionGenerationModel(**sizes, operations=ops.manual_cast, dtype=torch.float32)
+    for name in ("encoder", "decoder"):
+        own = {key.removeprefix(f"{name}."): value for key, value in tensors.items() if key.startswith(f"{name}.")}
+        model.get_submodule(name).load_state_dict(own)
+    states, _ = model.encoder(text, None, lyrics, None, timbre, torch.tensor([0]))
+    velocity = model.decoder(
+        hidden_states=noisy,
+        timestep=t,
+        timestep_r=t,
+        attention_mask=None,
+        encoder_hidden_states=states,
+        encoder_attention_mask=None,
+        context_latents=context,
+    )
+    return {"states": states, "velocity": velocity}
+
+
+def run_vae(width, tensors, latents):
+    from comfy.ldm.audio.autoencoder import AudioOobleckVAE
+
+    vae = AudioOobleckVAE(channels=width, strides=[2, 4, 4, 6, 10])
+    vae.load_state_dict(tensors)
+    waveform = vae.decode(latents)
+    return {"waveform": waveform, "posterior": vae.encoder(waveform)}
+
+
+def prompt_ids(caption, **options):
+    from comfy.text_encoders.ace15 import ACE15Tokenizer
+
+    tokens = ACE15Tokenizer().tokenize_with_weights(caption, **options)
+    return {name: [token[0] for token in tokens[name][0]] for name in ("qwen3_06b", "lyrics", "lm_prompt")}
+
+
+def silence(n_frames):
+    from comfy.ldm.ace.ace_step15 import get_silence_latent
+
+    return get_silence_latent(n_frames, "cpu")[0].T
+
+
+if __name__ == "__main__":
+    folder, file = sys.argv[1:]
+    sys.path.insert(0, folder)
+    from comfy.cli_args import args
+
+    args.cpu = True
+    functions = {f.__name__: f for f in (true_size_shapes, run_dit_file, run_vae, prompt_ids, silence)}
+    with torch.no_grad():
+        questions = torch.load(file, weights_only=True)
+        torch.save({name: functions[name](**arguments) for name, arguments in questions.items()}, file)
