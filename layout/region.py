@@ -1,0 +1,108 @@
+"""Choosing part of a layout by names and times, and cutting sections where a time falls inside one."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from .errors import LayoutError, unknown
+from .structure import Layout, Section
+from .time import COMMON_TIME, bar_seconds, parse_time
+from .vocabulary import squeezed
+
+Time = float | str  # seconds, or as typed: "11.5", "0:42", "bar 9"
+
+# A time typed to two decimals means the boundary beside it, and must not cut off a sliver.
+SAME_TIME_S = 0.01
+
+
+@dataclass(frozen=True)
+class Region:
+    """The sections with these ids, labels or families, between two times. What is left empty does not narrow it."""
+
+    sections: str = ""
+    start: Time = ""
+    end: Time = ""
+
+
+def bar_length_s(layout: Layout) -> float | None:
+    return bar_seconds(layout.bpm, layout.time_signature or COMMON_TIME) if layout.bpm else None
+
+
+def read_time(layout: Layout, time: Time, default_s: float) -> float:
+    """A time from the start of the layout to its end."""
+    if not str(time).strip():
+        return default_s
+    seconds = parse_time(time, bar_length_s(layout))
+    if not 0 <= seconds <= layout.duration_s + SAME_TIME_S:
+        raise LayoutError(f"the time {seconds:g} s is outside the layout. Accepted: 0 to {layout.duration_s:g} s.")
+    return seconds
+
+
+def listed(text: str) -> list[str]:
+    """The entries of a list typed with commas, semicolons, bars or line breaks between them."""
+    return [entry.strip() for entry in re.split(r"[,;|\n]", text) if entry.strip()]
+
+
+def free_names(prefix: str, taken: Collection[str | None]) -> Iterator[str]:
+    return (name for number in count() if (name := f"{prefix}{number}") not in taken)
+
+
+def split_at(layout: Layout, time_s: float) -> Layout:
+    """Cut the section that sounds at a time in two. The first part keeps its id and family; they share its lyrics."""
+    sections: list[Section] = []
+    for section in layout.sections:
+        if not section.start_s + SAME_TIME_S < time_s < section.end_s - SAME_TIME_S:
+            sections.append(section)
+            continue
+        lines = section.lyrics.splitlines()
+        n_first = round(len(lines) * (time_s - section.start_s) / section.duration_s)
+        first = replace(section, end_s=time_s, lyrics="\n".join(lines[:n_first]))
+        # In the family, the second part would be a repeat of the family's opening bars.
+        second = replace(
+            without_relations(section),
+            id=next(free_names("s", {other.id for other in layout.sections})),
+            start_s=time_s,
+            lyrics="\n".join(lines[n_first:]),
+        )
+        sections += [first, second]
+    return replace(layout, sections=tuple(sections))
+
+
+def without_relations(section: Section) -> Section:
+    """The section without the fields that speak of other sections."""
+    return replace(section, family=None, variation=None, change=None, family_role=None)
+
+
+def isolate(layout: Layout, region: Region) -> tuple[Layout, set[str]]:
+    """The layout with the named sections cut at the region's edges, and the ids of the sections inside it."""
+    start_s, end_s = read_time(layout, region.start, 0), read_time(layout, region.end, layout.duration_s)
+    if end_s <= start_s:
+        raise LayoutError(f"the end of the range ({end_s:g} s) must come after its start ({start_s:g} s).")
+    named = _named(layout, region.sections)
+
+    def is_named_at(time_s: float) -> bool:
+        return any(section.start_s <= time_s < section.end_s for section in named)
+
+    for edge_s in filter(is_named_at, (start_s, end_s)):
+        layout = split_at(layout, edge_s)
+    middles_s = {section.id: (section.start_s + section.end_s) / 2 for section in layout.sections}
+    inside = {name for name, middle_s in middles_s.items() if start_s < middle_s < end_s and is_named_at(middle_s)}
+    if not inside:
+        raise LayoutError(f"none of the chosen sections sounds between {start_s:g} s and {end_s:g} s.")
+    return layout, inside
+
+
+def _named(layout: Layout, names: str) -> list[Section]:
+    by_name: dict[str, list[Section]] = {}
+    for field in ("id", "label", "family"):
+        for section in layout.sections:
+            if name := getattr(section, field):
+                by_name.setdefault(name, []).append(section)
+    named: list[Section] = []
+    for typed in dict.fromkeys(listed(names)):
+        matches = [typed] if typed in by_name else [name for name in by_name if squeezed(name) == squeezed(typed)]
+        if not matches:
+            raise LayoutError(unknown("section", typed, list(by_name)))
+        named += by_name[matches[0]]
+    return list(dict.fromkeys(named or layout.sections))

@@ -1,0 +1,74 @@
+"""The node that holds the timeline editor."""
+
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..errors import MusicLayoutError
+from ..layout import Layout, parse_layout, to_json
+from .sockets import CATEGORY, LayoutSocket
+
+STARTER_LAYOUT = """\
+{"version": 1, "bpm": 120, "time_signature": "4/4", "sections": [
+  {"id": "s0", "start": 0, "end": 8, "label": "intro",
+   "roles": ["electric_piano:mid:sparse:low", "synth_pad:mid:sparse:low"]},
+  {"id": "s1", "start": 8, "end": 24, "label": "chorus",
+   "roles": ["electric_piano:mid:med:med", "synth_lead:high:med:high", "bass:low:med:high", "drums:low:dense:high"]},
+  {"id": "s2", "start": 24, "end": 32, "label": "outro",
+   "roles": ["electric_piano:mid:sparse:low", "bass:low:sparse:low"]}
+]}
+"""
+
+
+class EditLayout(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutEdit",
+            display_name="Edit Layout",
+            category=CATEGORY,
+            description="Draw a layout on a timeline, or edit one that comes from the planner or any text node.",
+            search_aliases=["timeline", "arranger", "song structure"],
+            is_output_node=True,  # so that a plan can be run up to here and looked at
+            inputs=[
+                io.Boolean.Input(
+                    "hold",
+                    default=False,
+                    label_on="keep my edit",
+                    label_off="follow the input",
+                    tooltip="On: use the timeline and ignore the inputs. The first edit by hand turns it on.",
+                ),
+                io.String.Input(
+                    "timeline",
+                    default=STARTER_LAYOUT,
+                    socketless=True,
+                    extra_dict={"widgetType": "MUSICLAYOUT_TIMELINE"},
+                ),
+                LayoutSocket.Input("layout", optional=True, lazy=True, tooltip="A layout to start from."),
+                io.String.Input(
+                    "text",
+                    optional=True,
+                    lazy=True,
+                    force_input=True,
+                    tooltip="A layout to start from, as JSON or the paper's text. It may be in a code fence.",
+                ),
+            ],
+            outputs=[LayoutSocket.Output(display_name="layout"), io.String.Output(display_name="json")],
+        )
+
+    @classmethod
+    def check_lazy_status(cls, hold: bool, timeline: str, **connected: Any) -> list[str]:
+        return [] if hold else [name for name, value in connected.items() if value is None]
+
+    @classmethod
+    def execute(cls, hold: bool, timeline: str, layout: Layout | None = None, text: str | None = None) -> io.NodeOutput:
+        if hold or (layout is None and text is None):
+            drawn = parse_layout(timeline)
+            return io.NodeOutput(drawn, to_json(drawn))
+        if layout is not None and text is not None:
+            raise MusicLayoutError("Edit Layout has both `layout` and `text` connected. Disconnect one.")
+        incoming = layout or parse_layout(text or "")
+        return io.NodeOutput(incoming, to_json(incoming), ui={"musiclayout_incoming": [to_json(incoming)]})
+
+
+NODES = [EditLayout]

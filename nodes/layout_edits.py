@@ -1,0 +1,147 @@
+"""Nodes that edit a layout without a hand on the mouse."""
+
+from comfy_api.latest import io
+
+from ..layout import DENSITIES, ENERGIES, KEYS, MAX_BPM, MIN_BPM, Layout
+from ..layout.edits import ROLE_ACTIONS, SHIFTS, change_intensity, change_roles
+from ..layout.form import rewrite_form
+from ..layout.region import Region
+from ..layout.retiming import TIME_SIGNATURES, fit_to_length, set_metadata
+from .sockets import CATEGORY, LayoutSocket
+
+KEEP, CLEAR = "keep", "clear"
+_TIME_FORMS = "Seconds, m:ss or 'bar 9'."
+
+
+def _schema(node_id: str, display_name: str, description: str, *inputs: io.Input) -> io.Schema:
+    return io.Schema(
+        node_id=node_id,
+        display_name=display_name,
+        category=f"{CATEGORY}/edit",
+        description=description,
+        inputs=[LayoutSocket.Input("layout"), *inputs],
+        outputs=[LayoutSocket.Output(display_name="layout")],
+    )
+
+
+def _region_inputs() -> list[io.Input]:
+    return [
+        io.String.Input("sections", default="", tooltip="Ids, labels or families, such as 's2, chorus'. Empty: all."),
+        io.String.Input("start", default="", tooltip=f"{_TIME_FORMS} Empty: from the beginning."),
+        io.String.Input("end", default="", tooltip=f"{_TIME_FORMS} Empty: to the end."),
+    ]
+
+
+class ChangeRoles(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(
+            "MusicLayoutChangeRoles",
+            "Change Roles",
+            "Set, add or remove instruments in chosen sections or a time range.",
+            io.Combo.Input("action", options=list(ROLE_ACTIONS), default="add"),
+            io.String.Input(
+                "roles",
+                default="drums:low:dense:high, bass:low:sparse:high",
+                multiline=True,
+                tooltip="instrument:register:density:energy, with commas between. To remove, the instrument is enough.",
+            ),
+            *_region_inputs(),
+        )
+
+    @classmethod
+    def execute(cls, layout: Layout, action: str, roles: str, sections: str, start: str, end: str) -> io.NodeOutput:
+        return io.NodeOutput(change_roles(layout, action, roles, Region(sections, start, end)))
+
+
+class ChangeIntensity(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(
+            "MusicLayoutChangeIntensity",
+            "Change Density and Energy",
+            "Set or shift how busy and how strong the roles are in chosen sections or a time range.",
+            io.Combo.Input("density", options=[KEEP, *SHIFTS, *DENSITIES]),
+            io.Combo.Input("energy", options=[KEEP, *SHIFTS, *ENERGIES]),
+            io.String.Input("instruments", default="", tooltip="Such as 'drums, bass'. Empty: all."),
+            *_region_inputs(),
+        )
+
+    @classmethod
+    def execute(
+        cls, layout: Layout, density: str, energy: str, instruments: str, sections: str, start: str, end: str
+    ) -> io.NodeOutput:
+        changes = {name: value for name, value in (("density", density), ("energy", energy)) if value != KEEP}
+        return io.NodeOutput(change_intensity(layout, Region(sections, start, end), instruments=instruments, **changes))
+
+
+class RewriteForm(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(
+            "MusicLayoutRewriteForm",
+            "Rewrite Form",
+            "Keep a layout up to a time and give it new sections from there.",
+            io.String.Input("after", default="0:16", tooltip=f"{_TIME_FORMS} Empty: add to the end."),
+            io.String.Input(
+                "form",
+                default="breakdown 4, build 4, chorus, outro",
+                multiline=True,
+                tooltip="Labels, each with a length in bars ('8') or seconds ('12s'), or none to share what is left.",
+            ),
+            LayoutSocket.Input("continuation", optional=True, tooltip="A second layout, used in place of the form."),
+        )
+
+    @classmethod
+    def execute(cls, layout: Layout, after: str, form: str, continuation: Layout | None = None) -> io.NodeOutput:
+        return io.NodeOutput(rewrite_form(layout, after, continuation or form))
+
+
+class FitLength(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(
+            "MusicLayoutFitLength",
+            "Fit Layout to Length",
+            "Stretch or shorten every section, on bar lines, so that the same form has another length.",
+            io.Float.Input("seconds", default=60, min=1, max=3600, step=0.001, round=0.001),
+            io.Boolean.Input(
+                "whole_bars",
+                default=False,
+                tooltip="On: end on the nearest bar line. Off: end exactly; the last section takes up the difference.",
+            ),
+        )
+
+    @classmethod
+    def execute(cls, layout: Layout, seconds: float, whole_bars: bool) -> io.NodeOutput:
+        return io.NodeOutput(fit_to_length(layout, seconds, whole_bars))
+
+
+class SetTempo(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(
+            "MusicLayoutSetTempo",
+            "Set Tempo, Key and Metre",
+            "Set tempo, key and metre, or clear them so that another prompt chooses its own.",
+            io.Combo.Input("tempo", options=[KEEP, CLEAR, "set"]),
+            io.Float.Input("bpm", default=120, min=MIN_BPM, max=MAX_BPM, step=0.01, tooltip="Used if tempo is 'set'."),
+            io.Combo.Input("key", options=[KEEP, CLEAR, *KEYS]),
+            io.Combo.Input("time_signature", options=[KEEP, CLEAR, *TIME_SIGNATURES]),
+            io.Boolean.Input(
+                "keep_bars",
+                default=False,
+                tooltip="On: sections keep their number of bars, so their times move. Off: they keep their times.",
+            ),
+        )
+
+    @classmethod
+    def execute(
+        cls, layout: Layout, tempo: str, bpm: float, key: str, time_signature: str, keep_bars: bool
+    ) -> io.NodeOutput:
+        chosen = {"bpm": bpm if tempo == "set" else tempo, "key": key, "time_signature": time_signature}
+        changes = {name: None if value == CLEAR else value for name, value in chosen.items() if value != KEEP}
+        return io.NodeOutput(set_metadata(layout, keep_bars=keep_bars, **changes))
+
+
+NODES = [ChangeRoles, ChangeIntensity, RewriteForm, FitLength, SetTempo]

@@ -1,0 +1,83 @@
+"""Nodes that load, save and draw a layout."""
+
+import numpy as np
+import torch
+from comfy_api.latest import io, ui
+
+from ..layout import Layout, read_layout, round_to_seconds, to_json, to_text
+from ..layout.picture import draw_layout
+from .paths import file_stamp, input_choices, input_file, output_record, save_output
+from .sockets import CATEGORY, LayoutSocket
+
+
+class LoadLayout(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutLoadLayout",
+            display_name="Load Layout",
+            category=CATEGORY,
+            description="Read a layout from a .json or .txt file in ComfyUI's input or output folder.",
+            inputs=[io.Combo.Input("file", options=input_choices((".json", ".txt")))],
+            outputs=[LayoutSocket.Output(display_name="layout")],
+        )
+
+    @classmethod
+    def validate_inputs(cls, file: str) -> bool:
+        return True  # in place of the check against the list, whose message would not say what is wrong
+
+    @classmethod
+    def fingerprint_inputs(cls, file: str | None) -> str:
+        return file_stamp(file)
+
+    @classmethod
+    def execute(cls, file: str) -> io.NodeOutput:
+        return io.NodeOutput(read_layout(input_file(file)))
+
+
+class SaveLayout(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutSaveLayout",
+            display_name="Save Layout",
+            category=CATEGORY,
+            description="Write a layout to a new file in ComfyUI's output folder.",
+            is_output_node=True,
+            inputs=[
+                LayoutSocket.Input("layout"),
+                io.String.Input("filename_prefix", default="layouts/layout"),
+                io.Combo.Input("format", options=["json", "txt"], tooltip="txt is the paper's text, in whole seconds."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, layout: Layout, filename_prefix: str, format: str) -> io.NodeOutput:
+        suffix, write = (".txt", to_text) if format == "txt" else (".json", to_json)
+        record = output_record(save_output(filename_prefix, suffix, write(layout).encode()))
+        notice = f"Saved {record['filename']}."
+        if format == "txt" and round_to_seconds(layout) != layout:
+            notice += " Its times are rounded to whole seconds; json keeps them."
+        return io.NodeOutput(ui={"text": [notice], "files": [record]})
+
+
+class DrawLayout(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutDraw",
+            display_name="Draw Layout",
+            category=CATEGORY,
+            description="A picture of a layout: sections, families and a lane for each instrument.",
+            is_output_node=True,
+            inputs=[LayoutSocket.Input("layout"), io.Int.Input("width", default=1600, min=640, max=8192, step=16)],
+            outputs=[io.Image.Output(display_name="image")],
+        )
+
+    @classmethod
+    def execute(cls, layout: Layout, width: int) -> io.NodeOutput:
+        image = torch.from_numpy(np.array(draw_layout(layout, width)))[None] / 255
+        return io.NodeOutput(image, ui=ui.PreviewImage(image, cls=cls))
+
+
+NODES = [LoadLayout, SaveLayout, DrawLayout]

@@ -1,0 +1,87 @@
+"""What the editor asks of the server: the vocabulary, and the reading and checking of a layout. No file is touched."""
+
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiohttp import web
+from server import PromptServer
+
+from .. import layout as layouts
+from ..errors import MusicLayoutError
+from ..files import MAX_TEXT_BYTES
+from ..layout import Layout, LayoutError, parse_layout, parse_time, to_json, to_text
+from ..layout.palette import section_colours
+from ..layout.region import bar_length_s, split_at
+from ..layout.retiming import TIME_SIGNATURES, fit_to_length
+from ..layout.structure import OPTIONAL_VOCABULARIES
+from ..layout.time import COMMON_TIME, MAX_DURATION_S
+
+Answer = dict[str, Any]
+
+
+def add_routes() -> None:
+    routes = PromptServer.instance.routes
+    routes.get("/musiclayout/vocabulary")(_vocabulary)
+    for name, answer in {"read": _read, "time": _time, "split": _split, "fit": _fit, "convert": _convert}.items():
+        routes.post(f"/musiclayout/{name}")(_about_a_layout(answer))
+
+
+async def _vocabulary(_: web.Request) -> web.Response:
+    return web.json_response(
+        {
+            "label": layouts.LABELS,
+            "instrument": layouts.INSTRUMENTS,
+            "register": layouts.REGISTERS,
+            "density": layouts.DENSITIES,
+            "energy": layouts.ENERGIES,
+            "optional": OPTIONAL_VOCABULARIES,
+            "key": layouts.KEYS,
+            "time_signature": TIME_SIGNATURES,
+            "max_sections": layouts.MAX_SECTIONS,
+            "max_duration_s": MAX_DURATION_S,
+        }
+    )
+
+
+def _about_a_layout(answer: Callable[[Layout, str], Answer]) -> Callable[[web.Request], Awaitable[web.Response]]:
+    """The body is a layout's text, and `?value=` the one argument. A mistake in either is an answer like any other."""
+
+    async def handler(request: web.Request) -> web.Response:
+        try:
+            if (request.content_length or 0) > MAX_TEXT_BYTES:
+                raise LayoutError("The layout text is over the limit of 1 MB.")
+            return web.json_response(answer(parse_layout(await request.text()), request.query.get("value", "")))
+        except MusicLayoutError as error:
+            return web.json_response({"error": {"message": str(error), "section": getattr(error, "section_id", None)}})
+
+    return handler
+
+
+def _read(layout: Layout, _: str) -> Answer:
+    """The layout in its plainest form, with all that the editor draws but must not work out for itself."""
+    derived = {
+        section.id: {"colour": colour}
+        | {name: getattr(layout, f"{name}_of")(section) for name in OPTIONAL_VOCABULARIES}
+        for section, colour in zip(layout.sections, section_colours(layout), strict=True)
+    }
+    bar_s = bar_length_s(layout)
+    pulses = int((layout.time_signature or COMMON_TIME).partition("/")[0])
+    grid = bar_s and {"bar_s": bar_s, "beat_s": bar_s / pulses}
+    return {"layout": json.loads(to_json(layout)), "derived": list(derived.items()), "grid": grid}
+
+
+def _time(layout: Layout, time: str) -> Answer:
+    return {"seconds": parse_time(time, bar_length_s(layout))}
+
+
+def _split(layout: Layout, time: str) -> Answer:
+    return _read(split_at(layout, parse_time(time)), "")
+
+
+def _fit(layout: Layout, length: str) -> Answer:
+    return _read(fit_to_length(layout, parse_time(length, bar_length_s(layout))), "")
+
+
+def _convert(layout: Layout, to: str) -> Answer:
+    return {"text": to_text(layout) if to == "txt" else to_json(layout)}
