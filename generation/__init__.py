@@ -1,1 +1,30 @@
-"""The Python API: plan, compose, render."""
+"""The Python API: plan, compose, render, check, redo and save."""
+
+from ..models import load_model
+from .check import Report, check, rank
+from .compose import compose
+from .plan import plan
+from .redo import redo
+from .render import midi_of, render
+from .settings import ComposeSettings, RenderSettings, Steering
+from .take import Codes, Take
+from .take_file import load_take, save_take
+
+__all__ = [
+    "Codes",
+    "ComposeSettings",
+    "RenderSettings",
+    "Report",
+    "Steering",
+    "Take",
+    "check",
+    "compose",
+    "load_model",
+    "load_take",
+    "midi_of",
+    "plan",
+    "rank",
+    "redo",
+    "render",
+    "save_take",
+]

@@ -9,11 +9,17 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from torch import Tensor
 
+from ..errors import MusicLayoutError
 from ..layout import Layout, Section
 
 Option = TypeVar("Option")
 Progress = Callable[[str, int, int], None]
 """Called with (stage, done, total). It cancels the work by raising."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
 
 Pick = Callable[[Tensor], int]
 """Samples one index from a vector of logits."""
@@ -119,6 +125,11 @@ class Model(ABC):
     def fingerprint(self) -> str:
         """A hash that identifies the weights."""
 
+    @property
+    def code_space(self) -> str:
+        """Models with equal values can render each other's codes."""
+        return "ace-step-1.5"
+
     @abstractmethod
     def plan_writer(self, text: Text, pick: Pick) -> AbstractContextManager[PlanWriter]: ...
 
@@ -150,6 +161,10 @@ class Model(ABC):
     @abstractmethod
     def decode(self, latents: Tensor, layout: Layout, progress: Progress) -> Tensor:
         """Float32 stereo [2, samples], at least as long as the layout. Its level is not limited."""
+
+    def midi(self, latents: Tensor, layout: Layout, loop: bool) -> bytes:
+        """A standard MIDI file of the take, from a model whose latent is a score."""
+        raise MusicLayoutError(f"{self.name} makes audio directly, so it has no MIDI to give. The model mini has.")
 
     @abstractmethod
     def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:

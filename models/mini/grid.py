@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...layout import Layout, Section, beats_per_bar
 
 MAX_BAR_BEATS = 7
@@ -18,6 +16,10 @@ class Span:
     end_s: float
     first_beat: int
     n_beats: int
+
+    @property
+    def beat_s(self) -> float:
+        return (self.end_s - self.start_s) / self.n_beats
 
     @property
     def beats(self) -> slice:
@@ -38,7 +40,7 @@ class BeatGrid:
         self.n_beats = 0
         reached_s = 0.0
         for section in layout.sections:
-            if section.start_s > reached_s:
+            if section.start_s - reached_s > self.beat_s / 2:  # a shorter gap is a breath, and gets no frame
                 self._append(None, reached_s, section.start_s)
             self._append(section, section.start_s, section.end_s)
             reached_s = section.end_s
@@ -54,11 +56,6 @@ class BeatGrid:
         last = self.spans[-1]
         ring_beats = min(3, self.bar_beats)
         return last.first_beat + max(0, last.n_beats - ring_beats) // self.bar_beats * self.bar_beats
-
-    def seconds(self, beats: np.ndarray) -> np.ndarray:
-        """The times of fractional beat positions."""
-        knots = [(span.first_beat, span.start_s) for span in self.spans] + [(self.n_beats, self.spans[-1].end_s)]
-        return np.interp(beats, *zip(*knots, strict=True))
 
 
 def _felt_bar(n_beats: int) -> int:

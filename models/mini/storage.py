@@ -1,6 +1,7 @@
 """`mini`'s files: a folder with `lexicon.json` and one safetensors file for each network."""
 
 import json
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -94,7 +95,7 @@ class MiniFolder:
         return network.eval().requires_grad_(False)
 
 
-def _own_random_state():  # type: ignore[no-untyped-def]
+def _own_random_state() -> AbstractContextManager[None]:
     """Building a network draws its first weights, which must not move the host program's random state."""
     return torch.random.fork_rng(devices=[])
 

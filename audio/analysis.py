@@ -1,0 +1,116 @@
+"""Measurements of a recording. Nothing here sees a layout."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+FRAME_S = 0.02
+_N_FFT, _N_BANDS = 2048, 28
+_FRAMES_AT_ONCE = 2048
+_DRUM_BAND_HZ, _PITCH_BAND_HZ = (3000, 10_000), (130, 2100)
+_NOVELTY_WINDOWS_S = (1.0, 2.0, 4.0)
+_MIN_SECTION_S, _SNAP_S = 2.5, 0.5
+_TEMPO_RANGE = (50, 200)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Frame i is centred on i * FRAME_S."""
+
+    power: Tensor  # [frames], mean square
+    bands: Tensor  # [frames, bands], magnitudes on a logarithmic frequency scale
+    chroma: Tensor  # [frames, 12]
+    noisiness: Tensor  # [frames]: the median magnitude from 3 to 10 kHz, which partials leave alone and drums lift
+
+    def frames(self, start_s: float, end_s: float) -> slice:
+        start = min(round(start_s / FRAME_S), len(self.power) - 1)
+        return slice(start, max(round(end_s / FRAME_S), start + 1))
+
+    def level_db(self, frames: slice = slice(None)) -> float:
+        return _decibels(self.power[frames].mean())
+
+    def percussive_db(self, frames: slice) -> float:
+        """How much the noise floor of the top of the spectrum jumps."""
+        return _decibels(_rises(self.noisiness)[frames].square().mean())
+
+    def onsets(self) -> Tensor:
+        return _rises(self.bands.sqrt()).sum(1)
+
+
+def analyse(waveform: Tensor, sample_rate: int) -> Analysis:
+    hop = round(FRAME_S * sample_rate)
+    windows = functional.pad(waveform.mean(0), (_N_FFT // 2, _N_FFT // 2)).unfold(0, _N_FFT, hop)
+    taper, hertz = torch.hann_window(_N_FFT), torch.fft.rfftfreq(_N_FFT, 1 / sample_rate)
+    hertz = hertz[hertz < 14_000]
+    band = ((hertz.clamp(min=1) / 45).log2() / 8.3 * _N_BANDS).long().clamp(0, _N_BANDS - 1)
+    pitch_class = (12 * (hertz.clamp(min=1) / 440).log2() + 9).round().long() % 12
+    to_bands = functional.one_hot(band, _N_BANDS).float()
+    to_chroma = functional.one_hot(pitch_class, 12).float() * _within(hertz, _PITCH_BAND_HZ)[:, None]
+    drum_bins = _within(hertz, _DRUM_BAND_HZ).nonzero()[::4, 0]
+    parts = []
+    for block in windows.split(_FRAMES_AT_ONCE):
+        spectrum = torch.fft.rfft(block * taper)[:, : len(hertz)]
+        energy = (spectrum.real.square() + spectrum.imag.square()) / (_N_FFT * taper.square().sum() / 2)
+        noisiness = energy[:, drum_bins].median(1).values.sqrt()
+        parts.append((energy.sum(1), (energy @ to_bands).sqrt(), (energy @ to_chroma).sqrt(), noisiness))
+    return Analysis(*(torch.cat(columns) for columns in zip(*parts, strict=True)))
+
+
+def find_boundaries(analysis: Analysis) -> list[float]:
+    """The times at which the sound changes most and stays changed, each moved to the attack that begins the change."""
+    loudness = analysis.bands.pow(0.5)
+    features = torch.cat([loudness, 4 * _rises(loudness)], 1)
+    novelty = sum((_change(features, round(window_s / FRAME_S)) for window_s in _NOVELTY_WINDOWS_S), torch.zeros(1))
+    reach, snap = round(_MIN_SECTION_S / FRAME_S), round(_SNAP_S / FRAME_S)
+    is_peak = novelty == functional.max_pool1d(novelty[None], 2 * reach + 1, 1, reach)[0]
+    is_peak[: reach // 2] = is_peak[len(is_peak) - reach // 2 :] = False
+    onsets, times = analysis.onsets(), []
+    for peak in (is_peak & (novelty > 1.3 * novelty.median())).nonzero()[:, 0].tolist():
+        near = slice(max(0, peak - snap), peak + snap + 1)
+        times.append((near.start + int((onsets[near].sqrt() * novelty[near] ** 4).argmax())) * FRAME_S)
+    return times
+
+
+def find_tempo(analysis: Analysis) -> float | None:
+    """The beats a minute whose first multiples the attacks repeat at best. It may be half or twice the felt tempo."""
+    onsets = analysis.onsets()
+    onsets = onsets - onsets.mean()
+    if len(onsets) * FRAME_S < 4 or not onsets.any():
+        return None
+    echoes = torch.fft.irfft(torch.fft.rfft(onsets, 2 * len(onsets)).abs().square())[: len(onsets)]
+    tempi = torch.arange(*_TEMPO_RANGE, 0.25)
+    lags = (60 / tempi[:, None] / FRAME_S * torch.tensor([0.5, 1, 2, 4, 8, 12])).clamp(max=len(onsets) - 2)
+    strength = echoes[lags.long()].lerp(echoes[lags.long() + 1], lags.frac()).sum(1)
+    return float(tempi[strength.argmax()])
+
+
+def similarity(analysis: Analysis, first: slice, second: slice) -> float:
+    """How alike two passages' notes are, moment by moment from their starts: a correlation, from -1 to 1."""
+    n_frames = min(len(analysis.chroma[first]), len(analysis.chroma[second]))
+    a, b = (functional.normalize(analysis.chroma[frames][:n_frames], dim=1) for frames in (first, second))
+    centre = functional.normalize(analysis.chroma, dim=1).mean(0)  # what the whole song shares says nothing
+    return float(functional.cosine_similarity((a - centre).flatten(), (b - centre).flatten(), dim=0))
+
+
+def _change(features: Tensor, window: int) -> Tensor:
+    """The distance between the mean features of the `window` frames before each frame and those from it on."""
+    totals = functional.pad(features.double().cumsum(0), (0, 0, 1, 0))
+    here = torch.arange(len(features))
+    early, late = (here - window).clamp(min=0), (here + window).clamp(max=len(features))
+    before = (totals[here] - totals[early]) / (here - early).clamp(min=1)[:, None]
+    after = (totals[late] - totals[here]) / (late - here)[:, None]
+    return ((after - before).norm(dim=1) / ((after + before).norm(dim=1) + 1e-3)).float()
+
+
+def _rises(values: Tensor) -> Tensor:
+    return values.diff(dim=0, prepend=torch.zeros_like(values[:1])).clamp(min=0)
+
+
+def _within(hertz: Tensor, band: tuple[int, int]) -> Tensor:
+    return (hertz >= band[0]) & (hertz <= band[1])
+
+
+def _decibels(power: Tensor) -> float:
+    return float(10 * (power + 1e-14).log10())

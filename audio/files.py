@@ -1,0 +1,101 @@
+"""24-bit WAV and FLAC files that carry markers and a block of our own data."""
+
+import io
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from ..errors import MusicLayoutError
+
+SUFFIXES = (".wav", ".flac")
+_OUR_ID = b"mlay"  # names our RIFF chunk and our FLAC application block
+_FLAC_APPLICATION, _FLAC_LAST_BLOCK = 2, 0x80
+
+
+@dataclass(frozen=True)
+class Marker:
+    name: str
+    first_sample: int
+    n_samples: int
+
+
+def encode_audio(
+    waveform: np.ndarray, sample_rate: int, suffix: str, attachment: bytes, markers: Sequence[Marker], loop: bool
+) -> bytes:
+    """The file for `waveform` [channels, samples]. Only WAV has a standard place for markers and loop points."""
+    # Quantised here, so that samples read from such a file are written back unchanged.
+    samples = np.rint(waveform.T * 2**23).clip(-(2**23), 2**23 - 1).astype(np.int32) << 8
+    file = io.BytesIO()
+    soundfile.write(file, samples, sample_rate, subtype="PCM_24", format=suffix[1:])
+    plain = file.getvalue()
+    if suffix.lower() == ".flac":
+        return _with_application_block(plain, _OUR_ID + attachment)
+    loop_chunk = _loop_chunk(len(samples), sample_rate) if loop else b""
+    return _chunk(b"RIFF", plain[8:] + _marker_chunks(markers) + loop_chunk + _chunk(_OUR_ID, attachment))
+
+
+def read_audio(path: Path) -> tuple[np.ndarray, int]:
+    """Float32 [channels, samples], and the sample rate."""
+    try:
+        with path.open("rb") as file:
+            samples, sample_rate = soundfile.read(file, dtype="float32", always_2d=True)
+    except OSError as error:
+        raise MusicLayoutError(f"Cannot read {path}: {error.strerror}.") from error
+    except soundfile.LibsndfileError as error:
+        raise MusicLayoutError(f"Cannot read {path} as audio: {error.error_string}") from error
+    return np.ascontiguousarray(samples.T), sample_rate
+
+
+def read_attachment(path: Path) -> bytes | None:
+    data = path.read_bytes()
+    if data.startswith(b"fLaC"):
+        blocks = (body for kind, body in _flac_blocks(data) if kind == _FLAC_APPLICATION)
+        return next((body[len(_OUR_ID) :] for body in blocks if body.startswith(_OUR_ID)), None)
+    return next((body for name, body in riff_chunks(data[12:]) if name == _OUR_ID), None)
+
+
+def riff_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    place = 0
+    while place + 8 <= len(data):
+        name, size = struct.unpack_from("<4sI", data, place)
+        yield name, data[place + 8 : place + 8 + size]
+        place += 8 + size + size % 2
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    return name + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
+
+
+def _marker_chunks(markers: Sequence[Marker]) -> bytes:
+    """A cue point for each marker, with its name and its length, which editors show as a region."""
+    cues, notes = struct.pack("<I", len(markers)), b"adtl"
+    for number, marker in enumerate(markers, 1):
+        cues += struct.pack("<II4sIII", number, marker.first_sample, b"data", 0, 0, marker.first_sample)
+        notes += _chunk(b"labl", struct.pack("<I", number) + marker.name.encode() + b"\0")
+        notes += _chunk(b"ltxt", struct.pack("<II4s4H", number, marker.n_samples, b"rgn ", 0, 0, 0, 0))
+    return _chunk(b"cue ", cues) + _chunk(b"LIST", notes)
+
+
+def _loop_chunk(n_samples: int, sample_rate: int) -> bytes:
+    """One endless forward loop over the whole file. Its end is the last sample played."""
+    middle_c, n_loops = 60, 1
+    header = struct.pack("<9I", 0, 0, round(1e9 / sample_rate), middle_c, 0, 0, 0, n_loops, 0)
+    return _chunk(b"smpl", header + struct.pack("<6I", 0, 0, 0, n_samples - 1, 0, 0))
+
+
+def _flac_blocks(data: bytes) -> Iterator[tuple[int, bytes]]:
+    place, header = 4, 0
+    while not header & _FLAC_LAST_BLOCK and place + 4 <= len(data):
+        header, size = data[place], int.from_bytes(data[place + 1 : place + 4], "big")
+        yield header & ~_FLAC_LAST_BLOCK, data[place + 4 : place + 4 + size]
+        place += 4 + size
+
+
+def _with_application_block(flac: bytes, body: bytes) -> bytes:
+    """It goes second: the stream's description must be first, and libFLAC always writes a comment after that."""
+    end_of_first = 8 + int.from_bytes(flac[5:8], "big")
+    return flac[:end_of_first] + bytes([_FLAC_APPLICATION]) + len(body).to_bytes(3, "big") + body + flac[end_of_first:]

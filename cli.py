@@ -1,0 +1,141 @@
+"""The `musiclayout` command: its arguments. Nothing heavy is imported until a command needs it."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from .errors import MusicLayoutError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    logging.basicConfig(format="note: %(message)s", level=logging.WARNING)
+    try:
+        command = importlib.import_module(f".commands.{arguments.module}", __package__)
+        getattr(command, arguments.command)(arguments)
+    except MusicLayoutError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Cancelled.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="musiclayout", description="Music that follows a time-aligned layout.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(module=module)
+        return command
+
+    generate = add("generate", "songs", "Make a song from a prompt, and a layout if you have one.")
+    _add_plan_arguments(generate)
+    generate.add_argument("--layout", type=Path, metavar="FILE", help="follow this layout instead of planning one")
+    _add_take_arguments(generate)
+    _add_render_arguments(generate)
+    _add_model_arguments(generate, "mini")
+
+    plan = add("plan", "songs", "Plan a layout from a prompt.")
+    _add_plan_arguments(plan)
+    _add_output(plan, ".json, .txt (the paper's text) or .png")
+    _add_model_arguments(plan, "mini")
+
+    check = add("check", "layouts", "Validate a layout and list its sections.")
+    check.add_argument("layout", type=Path, help="JSON or the paper's text")
+
+    convert = add("convert", "layouts", "Write a layout in another format.")
+    convert.add_argument("layout", type=Path, help="JSON, the paper's text, or a saved take")
+    _add_output(convert, ".json, .txt (the paper's text) or .png")
+
+    redo = add("redo", "songs", "Make some sections of a saved song again, and keep the rest.")
+    redo.add_argument("song", type=Path, help="a .wav or .flac saved by MusicLayout")
+    redo.add_argument("--layout", type=Path, metavar="EDITED", help="sections that differ from the song's are redone")
+    redo.add_argument("--sections", default="", metavar="IDS", help="sections to redo, such as s2,s4")
+    redo.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives another version")
+    _add_take_arguments(redo)
+    _add_model_arguments(redo, None)
+
+    download = add("download", "weights", "Fetch whatever an ACE-Step model still lacks.")
+    download.add_argument("model", nargs="?", default="ace-step-1.5-turbo", help="default: %(default)s")
+    download.add_argument("--lm", metavar="NAME", help="ace-step-1.5-lm-0.6b, -1.7b (the default) or -4b")
+    download.add_argument("--to", type=Path, metavar="FOLDER", help="default: the Hugging Face cache")
+    _add_models_folder(download)
+
+    train = add("train", "weights", "Train the built-in model from nothing. Run it again to resume.")
+    train.add_argument("model", choices=["mini"])
+    train.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FOLDER", help="usable as --model afterwards"
+    )
+    train.add_argument("--scale", type=float, default=1.0, help="steps, as a multiple of the shipped model's")
+    train.add_argument("--no-synonyms", action="store_true", help="do not download the word embedder")
+    return parser
+
+
+def _add_output(parser: argparse.ArgumentParser, kinds: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help=kinds)
+
+
+def _add_plan_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", help='such as "dark techno, 90 seconds, drop at 0:42"')
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same result")
+    group = parser.add_argument_group("plan (these win over the prompt)")
+    group.add_argument("--lyrics", type=Path, metavar="FILE", help="with [Verse] and [Chorus] tags, or in paragraphs")
+    group.add_argument("--duration", metavar="S", help="seconds, or m:ss")
+    group.add_argument("--bpm", metavar="N", help="quarter notes a minute")
+    group.add_argument("--key", help='such as "F# minor"')
+    group.add_argument("--time-signature", metavar="METRE", help="such as 3/4")
+    group.add_argument("--instruments", default="", metavar="NAMES", help='wanted, such as "piano, cello"')
+    group.add_argument("--without", default="", metavar="NAMES", help="banned instruments")
+    group.add_argument("--sections", default="", metavar="NAMES", help='wanted, such as "guitar solo"')
+    group.add_argument("--events", default="", metavar="EVENTS", help='such as "drop at 0:42"')
+
+
+def _add_take_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--takes", type=int, default=1, metavar="N", help="writes song-01.wav, song-02.wav, ...")
+    _add_output(parser, ".wav or .flac; with mini, also .mid")
+
+
+def _add_render_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("sound")
+    group.add_argument("--guidance", metavar="CODES,LYRICS,CAPTION", help="three scales; 1,1,1 is unguided")
+    group.add_argument("--steps", type=int, metavar="N", help="of the renderer")
+    group.add_argument("--loop", action="store_true", help="whole bars that join end to start")
+    group.add_argument("--language", default="unknown", metavar="CODE", help="of the lyrics: en, zh, ja, ...")
+    group.add_argument("--reference", type=Path, metavar="AUDIO", help="ACE-Step takes its timbre from this")
+    group.add_argument(
+        "--steering",
+        default="tags,captions,reuse",
+        metavar="STEPS",
+        help="for an LM that never saw a layout: none, or any of tags,captions,reuse,guide (default: %(default)s)",
+    )
+
+
+def _add_model_arguments(parser: argparse.ArgumentParser, default: str | None) -> None:
+    group = parser.add_argument_group("model")
+    described = default or "the one that made the song"
+    group.add_argument(
+        "--model", default=default, help=f"mini, ace-step-1.5-turbo, ... or a path (default: {described})"
+    )
+    group.add_argument("--lm", metavar="NAME", help="ACE-Step's LM: ace-step-1.5-lm-0.6b, -1.7b, -4b or a path")
+    group.add_argument("--variant", help="turbo, sft or base, for a file whose name does not say")
+    group.add_argument("--lora", action="append", default=[], metavar="PATH[=STRENGTH]", help="may be repeated")
+    group.add_argument("--device", help="for ACE-Step: cpu, cuda, cuda:1, mps (default: the best there is)")
+    group.add_argument("--soundfont", type=Path, metavar="SF2", help="for mini")
+    _add_models_folder(group)
+
+
+def _add_models_folder(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--models",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FOLDER",
+        help="look here first, as in ComfyUI/models",
+    )

@@ -1,0 +1,59 @@
+"""Commands that need no model."""
+
+import logging
+from argparse import Namespace
+from pathlib import Path
+
+from ..errors import MusicLayoutError
+from ..files import atomic_write, check_writable
+from ..layout import Layout, read_layout, write_layout
+
+log = logging.getLogger(__name__)
+_SUFFIXES = (".json", ".txt", ".png")
+
+
+def check(arguments: Namespace) -> None:
+    print(summary(read_any_layout(arguments.layout)))
+
+
+def convert(arguments: Namespace) -> None:
+    check_layout_path(arguments.output)
+    save_layout(read_any_layout(arguments.layout), arguments.output)
+
+
+def read_any_layout(path: Path) -> Layout:
+    if path.suffix.lower() in (".wav", ".flac"):
+        from ..generation import load_take
+
+        return load_take(path).layout
+    return read_layout(path)
+
+
+def check_layout_path(path: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise MusicLayoutError(f"Cannot write a layout to {path}. Accepted: {', '.join(_SUFFIXES)}.")
+    check_writable(path)
+
+
+def save_layout(layout: Layout, path: Path) -> None:
+    if path.suffix.lower() == ".png":
+        from ..layout.picture import draw_layout
+
+        with atomic_write(path) as temporary:
+            draw_layout(layout).save(temporary)
+    elif write_layout(layout, path) != layout:
+        log.warning("The paper's text has whole seconds, so the times were rounded. JSON keeps them exactly.")
+
+
+def summary(layout: Layout) -> str:
+    facts = [layout.bpm and f"{layout.bpm:g} bpm", layout.key, layout.time_signature]
+    lines = [
+        ", ".join([f"{len(layout.sections)} sections", f"{round(layout.duration_s, 2):g} s", *filter(None, facts)])
+    ]
+    for section in layout.sections:
+        prototype = layout.prototype_of(section)
+        repeat = f"{layout.variation_of(section)} {prototype.id}" if prototype else ""
+        instruments = ", ".join(dict.fromkeys(role.instrument for role in section.roles))
+        times = f"{section.start_s:7.2f} {section.end_s:7.2f}"
+        lines.append(f"  {section.id:<4}{times}  {section.label:<11}{repeat:<15}{instruments}")
+    return "\n".join(lines)

@@ -1,0 +1,161 @@
+"""Commands that run a model."""
+
+from argparse import Namespace
+from dataclasses import fields, replace
+from pathlib import Path
+
+import torch
+
+from .. import generation
+from ..audio.files import read_audio
+from ..errors import MusicLayoutError
+from ..files import atomic_write, check_writable, read_text
+from ..generation import ComposeSettings, RenderSettings, Steering, Take
+from ..generation.request import read_metadata
+from ..generation.settings import parse_guidance, take_seeds
+from ..generation.take_file import check_audio_path
+from ..layout import Layout, assign_lyrics
+from ..models import MODEL_NAMES
+from ..models.acestep import Lora
+from ..models.interface import Model, Progress
+from ..models.placement import Placement
+from .layouts import check_layout_path, read_any_layout, save_layout, summary
+from .progress import terminal_progress
+
+_ONLY_FOR_PLANNING = ("duration", "instruments", "without", "sections", "events")
+
+
+def plan(arguments: Namespace) -> None:
+    check_layout_path(arguments.output)
+    with terminal_progress() as progress:
+        layout = _plan(_load_model(arguments, progress), arguments, progress)
+    save_layout(layout, arguments.output)
+    print(summary(layout))
+
+
+def generate(arguments: Namespace) -> None:
+    # Whatever can be refused is refused before a model is loaded.
+    paths = _output_paths(arguments)
+    layout = _given_layout(arguments) if arguments.layout else None
+    composing = ComposeSettings(
+        language=arguments.language, loop=arguments.loop, steering=_steering(arguments.steering)
+    )
+    rendering = RenderSettings(parse_guidance(arguments.guidance) if arguments.guidance else None, arguments.steps)
+    reference = read_audio(arguments.reference) if arguments.reference else None
+    with terminal_progress() as progress:
+        model = _load_model(arguments, progress)
+        timbre = model.encode_timbre(torch.from_numpy(reference[0]), reference[1]) if reference else None
+        batch = generation.compose(
+            model,
+            arguments.prompt,
+            layout or _plan(model, arguments, progress),
+            seed=arguments.seed,
+            takes=arguments.takes,
+            settings=composing,
+            progress=progress,
+        )
+        # One take at a time, so that memory does not grow with the batch.
+        takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
+        results = [_save(model, take, path) for take, path in zip(takes, paths, strict=True)]
+    print(summary(batch[0].layout), *_best_first(results), sep="\n")
+
+
+def redo(arguments: Namespace) -> None:
+    paths = _output_paths(arguments)
+    take = generation.load_take(arguments.song)
+    layout = read_any_layout(arguments.layout) if arguments.layout else None
+    if not arguments.model and take.model_name not in MODEL_NAMES:
+        raise MusicLayoutError(f"{arguments.song} was made by {take.model_name}. Give its path with --model.")
+    arguments.model = arguments.model or take.model_name
+    with terminal_progress() as progress:
+        model = _load_model(arguments, progress)
+        takes = generation.redo(
+            model, take, layout, arguments.sections, seed=arguments.seed, takes=arguments.takes, progress=progress
+        )
+        results = [_save(model, each, path) for each, path in zip(takes, paths, strict=True)]
+    print(*_best_first(results), sep="\n")
+
+
+def _load_model(arguments: Namespace, progress: Progress) -> Model:
+    return generation.load_model(
+        arguments.model,
+        soundfont=arguments.soundfont,
+        lm=arguments.lm,
+        variant=arguments.variant,
+        loras=[_lora(text) for text in arguments.lora],
+        search_folders=arguments.models,
+        placement=Placement(arguments.device) if arguments.device else None,
+        progress=progress,
+    )
+
+
+def _lora(text: str) -> Lora:
+    path, has_strength, strength = text.rpartition("=")
+    if not has_strength or Path(text).exists():
+        return Lora(text)
+    try:
+        return Lora(path, float(strength))
+    except ValueError as error:
+        raise MusicLayoutError(f"The LoRA strength {strength!r} is not a number.") from error
+
+
+def _plan(model: Model, arguments: Namespace, progress: Progress) -> Layout:
+    return generation.plan(
+        model,
+        arguments.prompt,
+        lyrics=read_text(arguments.lyrics) if arguments.lyrics else "",
+        seed=arguments.seed,
+        duration_s=arguments.duration,
+        bpm=arguments.bpm,
+        key=arguments.key,
+        time_signature=arguments.time_signature,
+        instruments=arguments.instruments,
+        banned_instruments=arguments.without,
+        sections=arguments.sections,
+        events=arguments.events,
+        progress=progress,
+    )
+
+
+def _given_layout(arguments: Namespace) -> Layout:
+    for name in _ONLY_FOR_PLANNING:
+        if getattr(arguments, name):
+            raise MusicLayoutError(f"--{name} shapes a plan, and --layout replaces the plan. Give one of them.")
+    layout = read_any_layout(arguments.layout)
+    typed = read_metadata("", arguments.bpm, arguments.key, arguments.time_signature)
+    overrides = {name: value for name in ("bpm", "key", "time_signature") if (value := getattr(typed, name))}
+    layout = replace(layout, **overrides)
+    return assign_lyrics(layout, read_text(arguments.lyrics)) if arguments.lyrics else layout
+
+
+def _steering(text: str) -> Steering:
+    steps = [field.name for field in fields(Steering)]
+    chosen = set(text.lower().replace(",", " ").split()) - {"none"}
+    if unknown := chosen - set(steps):
+        raise MusicLayoutError(f"Unknown steering step {unknown.pop()!r}. Accepted: none, {', '.join(steps)}.")
+    return Steering(**{step: step in chosen for step in steps})
+
+
+def _output_paths(arguments: Namespace) -> list[Path]:
+    path, n_takes = arguments.output, len(take_seeds(arguments.seed, arguments.takes))
+    (check_writable if _is_midi(path) else check_audio_path)(path)
+    return [path] if n_takes == 1 else [path.with_stem(f"{path.stem}-{n:02}") for n in range(1, n_takes + 1)]
+
+
+def _is_midi(path: Path) -> bool:
+    return path.suffix.lower() in (".mid", ".midi")
+
+
+def _save(model: Model, take: Take, path: Path) -> tuple[float, str]:
+    """Returns the take's score, and what to say of it."""
+    if _is_midi(path):
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(generation.midi_of(model, take))
+    else:
+        generation.save_take(take, path)
+    report = generation.check(take)
+    return report.score, "\n  ".join([f"{path}: {take.title}", *report.notes(), *report.warnings()])
+
+
+def _best_first(results: list[tuple[float, str]]) -> list[str]:
+    return [text for _, text in sorted(results, key=lambda result: -result[0])]

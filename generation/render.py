@@ -1,0 +1,102 @@
+"""From codes to audio."""
+
+import logging
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from ..audio.level import fade_out, gain_under_ceiling
+from ..errors import MusicLayoutError
+from ..models.interface import Model, Progress, no_progress
+from .guidance import Guidance
+from .looping import close_loop
+from .sampler import Kept, sample, schedule
+from .settings import RenderSettings, derive_seed
+from .steering import song_text
+from .take import Codes, Take
+
+log = logging.getLogger(__name__)
+_FADE_OUT_S = 0.3
+
+
+@torch.inference_mode()
+def render(
+    model: Model,
+    codes: Codes,
+    settings: RenderSettings | None = None,
+    *,
+    timbre: Tensor | None = None,
+    progress: Progress = no_progress,
+) -> Take:
+    """One take, exactly as long as its layout. `timbre` comes from `model.encode_timbre`."""
+    settings = with_defaults(model, settings or RenderSettings())
+    latents = render_latents(model, codes, settings, timbre, progress)
+    waveform = play(model, codes, latents, progress)
+    gain = gain_under_ceiling(waveform)
+    return Take(
+        codes, settings, latents, waveform.mul_(gain), model.sample_rate, gain, model.fingerprint, model.name, timbre
+    )
+
+
+def midi_of(model: Model, take: Take) -> bytes:
+    require_own_weights(model, take)
+    n_frames = model.code_spans(take.layout)[-1].stop  # a loop's overhang is left out
+    return model.midi(take.latents[:n_frames], take.layout, take.codes.settings.loop)
+
+
+def require_own_weights(model: Model, take: Take) -> None:
+    if take.fingerprint != model.fingerprint:
+        raise MusicLayoutError(
+            f"This take was made by {take.model_name} with weights {take.fingerprint}, and needs that model. "
+            f"{model.name} has weights {model.fingerprint}."
+        )
+
+
+def with_defaults(model: Model, settings: RenderSettings) -> RenderSettings:
+    defaults = model.defaults
+    guidance = settings.guidance or defaults.guidance
+    if defaults.guidance_is_distilled and tuple(guidance) != (1, 1, 1):
+        log.warning("%s was distilled to need no guidance. Scales other than 1,1,1 may spoil its sound.", model.name)
+    return replace(
+        settings, guidance=guidance, steps=settings.steps or defaults.steps, shift=settings.shift or defaults.shift
+    )
+
+
+def render_latents(
+    model: Model,
+    codes: Codes,
+    settings: RenderSettings,
+    timbre: Tensor | None,
+    progress: Progress,
+    kept: Kept | None = None,
+) -> Tensor:
+    assert settings.guidance and settings.steps and settings.shift
+    layout = codes.played_layout
+    if codes.code_space != model.code_space:
+        raise MusicLayoutError(f"These codes were written by {codes.model_name}, so {model.name} cannot render them.")
+    guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
+    text = song_text(codes.prompt, layout, codes.settings)
+    with model.denoiser(text, layout, codes.indices, guidance.branches, timbre) as denoiser:
+        seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds)
+        latents = sample(denoiser, guidance, schedule(settings.steps, settings.shift), seed, progress, kept)
+    _require_finite(latents, model, "latents")
+    return latents
+
+
+def play(model: Model, codes: Codes, latents: Tensor, progress: Progress) -> Tensor:
+    """The waveform before its gain, ended or looped."""
+    waveform = model.decode(latents, codes.played_layout, progress)
+    _require_finite(waveform, model, "audio")
+    n_samples = round(codes.layout.duration_s * model.sample_rate)
+    if codes.settings.loop:
+        return close_loop(waveform, n_samples, model.sample_rate)
+    return fade_out(waveform[:, :n_samples].contiguous(), min(round(_FADE_OUT_S * model.sample_rate), n_samples // 10))
+
+
+def _require_finite(values: Tensor, model: Model, what: str) -> None:
+    if not values.isfinite().all():
+        raise MusicLayoutError(
+            f"{model.name} gave {what} with values that are not finite, so nothing was saved. "
+            "Lower the guidance, or check the model's files."
+        )

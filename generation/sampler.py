@@ -1,0 +1,38 @@
+"""Flow matching by Euler steps, from noise at t = 1 to the latents at t = 0."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from ..models.interface import Denoiser, Progress
+from .guidance import Guidance
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Latents that are already decided. The rest are made to fit them."""
+
+    latents: Tensor  # [frames, channels]
+    where: Tensor  # bool [frames, 1]
+
+
+def schedule(steps: int, shift: float) -> list[float]:
+    evenly = (1 - step / steps for step in range(steps + 1))
+    return [shift * u / (1 + (shift - 1) * u) for u in evenly]
+
+
+def sample(
+    denoiser: Denoiser, guidance: Guidance, times: list[float], seed: int, progress: Progress, kept: Kept | None = None
+) -> Tensor:
+    # Drawn on the CPU, so that a seed gives the same noise on every device.
+    noise = torch.randn(denoiser.latent_shape, generator=torch.Generator().manual_seed(seed)).to(denoiser.device)
+    x = noise
+    for step, (t, t_next) in enumerate(pairwise(times)):
+        progress("render", step, len(times) - 1)
+        x = x - guidance(denoiser(x, t)) * (t - t_next)
+        if kept:
+            x = torch.where(kept.where.to(x.device), kept.latents.to(x.device).lerp(noise, t_next), x)
+    progress("render", len(times) - 1, len(times) - 1)
+    return x.cpu()

@@ -1,0 +1,90 @@
+"""The settings of each stage, and their limits. None means the model's own default."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field
+
+from ..errors import MusicLayoutError
+from .request_types import MAX_GENERATION_S, MIN_GENERATION_S
+
+MAX_TAKES = 64
+MAX_SEED = 2**53 - 1  # the largest that a browser holds exactly
+MAX_STEPS = 200
+MAX_SCALE = 30
+
+
+@dataclass(frozen=True)
+class Steering:
+    """How an LM that never saw a layout is made to follow one. An LM trained on layouts needs only `guide`."""
+
+    tags: bool = True  # the layout becomes section tags in the lyrics stream
+    captions: bool = True  # each section is written under a caption made from its roles
+    reuse: bool = True  # a repeat starts from the codes of the section it repeats
+    guide: bool = False  # mini plays the layout, and the codes are those of that audio
+
+
+@dataclass(frozen=True)
+class ComposeSettings:
+    temperature: float = 0.9
+    top_p: float = 0.95
+    lm_guidance: float | None = None
+    language: str = "unknown"
+    loop: bool = False
+    steering: Steering = field(default_factory=Steering)
+
+    def __post_init__(self) -> None:
+        check_range("temperature", self.temperature, 0.01, 2)
+        check_range("top_p", self.top_p, 0.01, 1)
+        if self.lm_guidance is not None:
+            check_range("lm_guidance", self.lm_guidance, 0, MAX_SCALE)
+
+
+@dataclass(frozen=True)
+class RenderSettings:
+    guidance: tuple[float, float, float] | None = None  # codes, lyrics, caption
+    steps: int | None = None
+    shift: float | None = None
+    seed: int = 0  # mixed with each take's own, so that takes never share their noise
+
+    def __post_init__(self) -> None:
+        check_range("seed", self.seed, 0, MAX_SEED)
+        if self.guidance is not None:
+            if len(self.guidance) != 3:
+                raise MusicLayoutError(f"Guidance needs three scales, codes, lyrics and caption, not {self.guidance}.")
+            for name, scale in zip(("codes", "lyrics", "caption"), self.guidance, strict=True):
+                check_range(f"{name} guidance", scale, 0, MAX_SCALE)
+        if self.steps is not None:
+            check_range("steps", self.steps, 1, MAX_STEPS)
+        if self.shift is not None:
+            check_range("shift", self.shift, 0.1, 10)
+
+
+def parse_guidance(text: str) -> tuple[float, float, float]:
+    try:
+        codes, lyrics, caption = map(float, text.strip().strip("()[]").replace(",", " ").split())
+    except ValueError as error:
+        raise MusicLayoutError(
+            f"Guidance {text.strip()!r} is not three numbers. Accepted: CODES,LYRICS,CAPTION, such as 1,2,1."
+        ) from error
+    return codes, lyrics, caption
+
+
+def check_range(name: str, value: float, lowest: float, highest: float) -> None:
+    if not (lowest <= value <= highest and math.isfinite(value)):
+        raise MusicLayoutError(f"{name} is {value}. Accepted: {lowest} to {highest}.")
+
+
+def check_duration(duration_s: float) -> None:
+    check_range("The layout's length in seconds", duration_s, MIN_GENERATION_S, MAX_GENERATION_S)
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed of 32 bits, which is all that torch's CPU generator reads."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4], "big")
+
+
+def take_seeds(seed: int, n_takes: int) -> list[int]:
+    """The first take has `seed` itself. The others are scattered, so that seed + 1 gives a wholly new batch."""
+    check_range("seed", seed, 0, MAX_SEED)
+    check_range("takes", n_takes, 1, MAX_TAKES)
+    return [seed, *(derive_seed("take", seed, index) for index in range(1, n_takes))]

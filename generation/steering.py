@@ -1,0 +1,69 @@
+"""What the networks are told of a layout in words, and which codes a repeat takes over."""
+
+import torch
+from torch import Tensor
+
+from ..layout import Layout, Section, bar_seconds
+from ..models.interface import Model, Text
+from ..models.wording import describe_roles, label_name, section_tag
+from .request import read_caption
+from .settings import ComposeSettings
+
+KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}
+"""How much of each phrase a repeat takes from its source. The LM writes the rest, carrying on from there."""
+
+_PHRASE_BARS, _ENDING_BARS = 4, 2
+
+
+def song_text(prompt: str, layout: Layout, settings: ComposeSettings) -> Text:
+    """The whole song's caption and lyrics stream."""
+    sung = any(section.lyrics for section in layout.sections)
+    if settings.steering.tags:
+        blocks = [f"{section_tag(section)}\n{section.lyrics}".strip() for section in layout.sections]
+    else:
+        blocks = [f"[{label_name(section.label)}]\n{section.lyrics}" for section in layout.sections if section.lyrics]
+    caption = read_caption(prompt)
+    if not sung and "instrumental" not in caption.casefold():
+        caption = _join(caption, "instrumental")  # tags alone do not tell a singing model to keep quiet
+    return Text(caption, "\n\n".join(blocks), settings.language)
+
+
+def section_text(model: Model, song: Text, section: Section, settings: ComposeSettings) -> Text:
+    """The words under which one section's codes are written."""
+    if model.reads_layouts or not settings.steering.captions:
+        return song
+    return Text(_join(song.caption, section.prompt, describe_roles(section)), song.lyrics, song.language)
+
+
+def reuse_sources(model: Model, layout: Layout) -> Tensor:
+    """[frames, codebooks]: the earlier frame whose code each one takes over, or -1."""
+    spans = dict(zip(layout.sections, model.code_spans(layout), strict=True))
+    sources = torch.full((spans[layout.sections[-1]].stop, model.n_codebooks), -1)
+    for section, span in spans.items():
+        earlier = [member for member in layout.members_of(section) if member.start_s < section.start_s]
+        for codebook, key in enumerate(model.reuse_keys(section)):
+            source = next((member for member in earlier if model.reuse_keys(member)[codebook] == key), None)
+            if source:
+                sources[span.start : span.stop, codebook] = _align(layout, section, span, source, spans[source])
+    return sources
+
+
+def _align(layout: Layout, section: Section, span: range, source: Section, source_span: range) -> Tensor:
+    """A section longer than its source goes round the source's whole bars again."""
+    assert layout.bpm and layout.time_signature
+    bar_s = bar_seconds(layout.bpm, layout.time_signature)
+    times_s = (torch.arange(len(span)) + 0.5) * section.duration_s / max(1, len(span))
+    phrase_s = min(_PHRASE_BARS * bar_s, section.duration_s)
+    kept = times_s % phrase_s < KEPT_SHARE[layout.variation_of(section)] * phrase_s
+    if section is layout.sections[-1]:  # the song has to end, which its source did not
+        kept &= times_s < section.duration_s - _ENDING_BARS * bar_s
+    cycle_bars = (source.duration_s + 1e-3) // bar_s
+    offsets = torch.arange(len(span))
+    if cycle_bars and source_span:
+        wrapped = (times_s % (cycle_bars * bar_s) * len(source_span) / source.duration_s).long()
+        offsets = torch.where(offsets < len(source_span), offsets, wrapped)
+    return torch.where(kept & (offsets < len(source_span)), source_span.start + offsets, -1)
+
+
+def _join(*phrases: str) -> str:
+    return ", ".join(filter(None, (phrase.strip(" ,.\n") for phrase in phrases)))

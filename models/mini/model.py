@@ -1,0 +1,125 @@
+"""`mini` behind the model interface.
+
+It always runs on the CPU: it is too small to gain from a GPU, and so it never evicts a model that needs one.
+"""
+
+import hashlib
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ...errors import MusicLayoutError
+from ...layout import Layout, Section
+from ...midi.performance import midi_bytes
+from ...midi.synthesis import SAMPLE_RATE, default_soundfont, synthesize
+from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanWriter, Progress, Text
+from .codec import LATENT_CHANNELS
+from .composer import Composer
+from .cues import CODEBOOKS
+from .decoding import MiniCodeDecoder, MiniPlanWriter
+from .grid import BeatGrid
+from .lanes import lane_levels
+from .playback import perform
+from .renderer import Renderer
+from .score import Score
+from .storage import MiniFolder
+
+_MAKE_UP_GAIN = 3.0  # the synthesiser leaves much headroom; this puts a full band's peaks near full scale
+
+
+class MiniModel(Model):
+    sample_rate = SAMPLE_RATE
+    n_codebooks = len(CODEBOOKS)
+    sings = False
+
+    def __init__(self, name: str, path: Path, base_lm: bool = False, soundfont: Path | None = None) -> None:
+        """With `base_lm`, the codes come from the LM that never saw a layout. Plans always come from the other."""
+        self.name, self.reads_layouts = name, not base_lm
+        self.folder = MiniFolder(path)
+        self.soundfont = soundfont or default_soundfont()
+        self.defaults = Defaults((1, 1, 1), steps=8, shift=1, projected_guidance=False, lm_guidance=2 if base_lm else 1)
+
+    @cached_property
+    def planner(self) -> Composer:
+        return self.folder.composer("lm")
+
+    @cached_property
+    def composer(self) -> Composer:
+        return self.planner if self.reads_layouts else self.folder.composer("base_lm")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = ("codec", "lm" if self.reads_layouts else "base_lm", "renderer")
+        return hashlib.sha256(b"".join(self.folder.file(part).read_bytes() for part in parts)).hexdigest()[:16]
+
+    @cached_property
+    def code_space(self) -> str:
+        return hashlib.sha256(self.folder.file("codec").read_bytes()).hexdigest()[:16]
+
+    @contextmanager
+    def plan_writer(self, text: Text, pick: Pick) -> Iterator[PlanWriter]:
+        yield MiniPlanWriter(self.planner, text, pick)
+
+    def code_spans(self, layout: Layout) -> list[range]:
+        return [range(span.beats.start, span.beats.stop) for span in BeatGrid(layout).spans if span.section]
+
+    def reuse_keys(self, section: Section) -> tuple[Hashable, ...]:
+        return section.prompt, *((section.prompt, density) for density, _ in lane_levels(section))
+
+    def rest_codes(self) -> Tensor:
+        return torch.zeros(self.n_codebooks, dtype=torch.int64)
+
+    def takes_per_batch(self, layout: Layout, guided: bool) -> int:
+        return 32
+
+    @contextmanager
+    def code_decoder(self, layout: Layout, n_takes: int, guided: bool) -> Iterator[CodeDecoder]:
+        yield MiniCodeDecoder(self.composer, BeatGrid(layout), n_takes, guided)
+
+    @contextmanager
+    def denoiser(
+        self, text: Text, layout: Layout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
+    ) -> Iterator[Denoiser]:
+        yield _MiniDenoiser(self.folder.renderer, text.caption, BeatGrid(layout), codes, branches)
+
+    def score(self, latents: Tensor) -> Score:
+        """The notes that the networks wrote, before any playback rule has read the layout."""
+        return self.folder.codec.decode(latents)
+
+    def decode(self, latents: Tensor, layout: Layout, progress: Progress) -> Tensor:
+        progress("decoding", 0, 1)
+        performance = perform(self.score(latents), BeatGrid(layout))
+        samples = synthesize(performance, self.soundfont, math.ceil(layout.duration_s * SAMPLE_RATE))
+        progress("decoding", 1, 1)
+        return torch.from_numpy(samples).mul_(_MAKE_UP_GAIN)
+
+    def midi(self, latents: Tensor, layout: Layout, loop: bool) -> bytes:
+        return midi_bytes(perform(self.score(latents), BeatGrid(layout), dies_away=not loop))
+
+    def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
+        raise MusicLayoutError(f"{self.name} takes no reference audio: its sound comes from a SoundFont.")
+
+    def tokenize(self, waveform: Tensor, sample_rate: int, layout: Layout) -> Tensor:
+        raise MusicLayoutError(f"{self.name} cannot turn audio into codes, so it cannot follow a guide. Turn it off.")
+
+
+class _MiniDenoiser:
+    device = torch.device("cpu")
+
+    def __init__(
+        self, renderer: Renderer, caption: str, grid: BeatGrid, codes: Tensor, branches: Sequence[Branch]
+    ) -> None:
+        self.renderer = renderer
+        self.latent_shape = (grid.n_beats, LATENT_CHANNELS)
+        kept = torch.arange(3) < torch.tensor([branch.value for branch in branches])[:, None]
+        self.conditions = renderer.conditions(codes, grid, caption, kept)
+
+    def __call__(self, noisy: Tensor, t: float) -> Tensor:
+        n_branches = len(self.conditions.context)
+        clean = self.renderer(noisy.expand(n_branches, -1, -1), torch.full((n_branches,), t), self.conditions)
+        return (noisy - clean) / t

@@ -1,0 +1,101 @@
+"""The General MIDI sound of each role: its program, octave, level and place in the stereo field."""
+
+from dataclasses import dataclass
+
+from ...layout import INSTRUMENTS, REGISTERS, Role
+
+# Programs count from 0. A key of "timbre lane", "lane" or "timbre" overrides the default, in that order.
+_PROGRAMS: dict[str, dict[str, int]] = {
+    "acoustic_piano": {"": 0},
+    "electric_piano": {"": 4, "electronic": 5},
+    "plucked_keyboard": {"": 6, "electronic": 7, "driven": 7},
+    "mallet_bell": {"": 11, "figure": 10, "symphonic figure": 8, "electronic figure": 12},
+    "organ": {"": 16, "driven": 18, "symphonic": 19},
+    "accordion_harmonica": {"": 21, "lead": 22},
+    "acoustic_guitar": {"": 25, "symphonic": 24, "lead": 24},
+    "electric_guitar": {"": 27, "lead": 29, "driven": 29, "driven comp": 30},
+    "bass": {"": 33, "driven": 34, "electronic": 38, "symphonic": 43},
+    "strings": {"": 48, "natural pad": 49},
+    "orchestral": {"": 46, "comp": 45},
+    "synth_strings": {"": 50, "comp": 90},
+    "choir_voice": {"": 52, "lead": 53},
+    "brass": {"": 61, "lead": 56, "symphonic lead": 60, "electronic": 62},
+    "sax": {"": 65, "driven": 66},
+    "woodwind": {"": 73, "figure": 71},
+    "synth_lead": {"": 80, "electronic": 81},
+    "synth_pad": {"": 89, "electronic": 90, "comp": 90},
+    "synth_fx": {"": 98, "electronic": 99, "pad": 95},
+    "world_plucked": {"": 107, "comp": 104},
+    "reverse_cymbal": {"": 119},
+    "sound_fx": {"": 122},
+    "other": {"": 108},
+}
+_KITS = {"natural": 0, "driven": 16, "electronic": 25, "symphonic": 0}
+_LANE_VOLUMES = {"lead": 96, "bass": 98, "comp": 66, "figure": 68, "pad": 60}
+_LANE_REVERB = {"lead": 60, "bass": 8, "comp": 45, "figure": 70, "pad": 90}
+_LANE_PANS = {"lead": 0, "bass": 0, "comp": -24, "figure": 28, "pad": 8}
+# Evens out the programs that are far from the rest in level, in dB.
+_TRIM_DB = {0: 4, 11: -4, 12: 3, 27: 6, 30: -1, 45: 3, 46: -3, 49: 3, 60: -6, 61: 4, 80: -5, 81: -3, 89: 7, 119: 10}
+_LOW_LEADS = {"sax", "brass", "electric_guitar", "acoustic_guitar", "choir_voice"}
+
+# Each piece of the kit as (General MIDI key, velocity factor). The factors lift cymbals that SoundFonts keep quiet.
+DRUM_SOUNDS = {
+    "drums": {
+        "kick": (36, 0.9),
+        "snare": (38, 0.85),
+        "ghost": (38, 0.4),
+        "rim": (37, 1.0),
+        "clap": (39, 0.9),
+        "hat": (42, 1.25),
+        "open": (46, 1.05),
+        "ride": (51, 1.25),
+        "crash": (49, 0.8),
+        "tom_high": (50, 0.7),
+        "tom_mid": (47, 0.7),
+        "tom_low": (43, 0.75),
+    },
+    "percussion": {
+        "kick": (64, 0.7),
+        "snare": (63, 0.7),
+        "ghost": (62, 0.4),
+        "rim": (77, 0.55),
+        "clap": (63, 0.7),
+        "hat": (62, 0.5),
+        "open": (61, 0.5),
+        "ride": (62, 0.5),
+        "crash": (41, 0.7),
+        "tom_high": (60, 0.6),
+        "tom_mid": (63, 0.7),
+        "tom_low": (41, 0.7),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Voice:
+    name: str
+    program: int
+    is_drums: bool
+    volume: int
+    pan: int
+    reverb: int
+
+
+def voice_for(role: Role, lane: str, timbre: str) -> Voice:
+    if lane == "drums":
+        return Voice(role.instrument, _KITS[timbre], is_drums=True, volume=120, pan=64, reverb=30)
+    programs = _PROGRAMS[role.instrument]
+    program = next(programs[key] for key in (f"{timbre} {lane}", lane, timbre, "") if key in programs)
+    volume = min(127, round(_LANE_VOLUMES[lane] * 10 ** (_TRIM_DB.get(program, 0) / 40)))
+    side = -1 if INSTRUMENTS.index(role.instrument) % 4 == 3 else 1  # so that two in one lane tend to sit apart
+    name = f"{role.instrument} {role.register} {lane}"
+    return Voice(name, program, False, volume, 64 + side * _LANE_PANS[lane], _LANE_REVERB[lane])
+
+
+def transposition(role: Role, lane: str, key_shift: int) -> int:
+    """Semitones from the score's C major or A minor to the song's key and the role's register."""
+    register = REGISTERS.index(role.register)
+    if lane == "bass":
+        return (key_shift + 2) % 12 - 2 + 12 * register
+    octaves = register - 1 - (lane == "lead" and role.instrument in _LOW_LEADS)
+    return (key_shift + 5) % 12 - 5 + 12 * octaves

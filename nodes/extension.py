@@ -1,0 +1,16 @@
+"""The one place where the pack's nodes are registered."""
+
+from comfy_api.latest import ComfyExtension, io
+
+from . import editor, layout_edits, layout_files, loaders, native, pipeline, take_files, takes
+from .routes import add_routes
+
+
+class MusicLayoutExtension(ComfyExtension):
+    async def on_load(self) -> None:
+        loaders.add_model_folder()
+        add_routes()
+
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        modules = (loaders, pipeline, editor, layout_edits, layout_files, takes, take_files, native)
+        return [node for module in modules for node in module.NODES]

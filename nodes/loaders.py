@@ -1,0 +1,142 @@
+"""Choosing a model, and the LoRAs to merge into it."""
+
+from pathlib import Path
+from typing import Any
+
+import folder_paths
+from comfy_api.latest import io
+
+from ..errors import MusicLayoutError
+from ..models import MODEL_NAMES, load_model
+from ..models.acestep import DEFAULT_NAME, LM_NAMES, VARIANTS, Lora
+from .host import ComfyPlacement, NodeProgress
+from .sockets import CATEGORY, LorasSocket, ModelSocket
+
+FOLDER = "musiclayout"
+_DEFAULT = "default"
+_SEARCHED = (FOLDER, "diffusion_models", "checkpoints", "text_encoders", "vae")
+
+
+def add_model_folder() -> None:
+    folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))
+
+
+def _local(kinds: tuple[str, ...], *patterns: str) -> dict[str, Path]:
+    """What the patterns find in ComfyUI's model folders, by "kind/name". A workflow can choose nothing else."""
+    found: dict[str, Path] = {}
+    for kind in kinds:
+        for root in map(Path, folder_paths.get_folder_paths(kind)):
+            for path in sorted(path for pattern in patterns for path in root.glob(pattern)):
+                path = path.parent if path.suffix == ".json" or path.stem == "adapter_model" else path
+                found.setdefault(f"{kind}/{path.relative_to(root).as_posix()}", path)
+    return found
+
+
+def _local_models() -> dict[str, Path]:
+    own = _local((FOLDER,), "*/lexicon.json", "*/config.json", "*.safetensors")
+    return own | _local(("diffusion_models", "checkpoints"), "**/*[aA][cC][eE]*[sS]tep*.safetensors")
+
+
+def _local_lms() -> dict[str, Path]:
+    return _local((FOLDER,), "*/config.json") | _local(("text_encoders",), "**/*ace15*.safetensors")
+
+
+def _soundfonts() -> dict[str, Path]:
+    return _local((FOLDER,), "**/*.[sS][fF]2")
+
+
+def _loras() -> dict[str, Path]:
+    return _local(("loras",), "**/*.safetensors")
+
+
+def _chosen(name: str, published: tuple[str, ...], local: dict[str, Path]) -> str | Path | None:
+    if name == _DEFAULT:
+        return None
+    if name not in published and name not in local:
+        raise MusicLayoutError(
+            f"{name!r} is not in ComfyUI's model folders. Accepted: {', '.join([*published, *local])}."
+        )
+    return local.get(name, name)
+
+
+class LoadModel(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        advanced: dict[str, Any] = {"optional": True, "advanced": True}
+        return io.Schema(
+            node_id="MusicLayoutLoadModel",
+            display_name="Load Music Model",
+            category=CATEGORY,
+            description="ACE-Step 1.5 for finished audio, or the built-in mini, which needs no download.",
+            inputs=[
+                io.Combo.Input(
+                    "model",
+                    options=[*MODEL_NAMES, *_local_models()],
+                    default=DEFAULT_NAME,
+                    tooltip="ACE-Step files that ComfyUI already has are used. What is missing is downloaded.",
+                ),
+                io.Combo.Input(
+                    "lm", options=[_DEFAULT, *LM_NAMES, *_local_lms()], tooltip="ACE-Step's LM.", **advanced
+                ),
+                io.Combo.Input(
+                    "variant",
+                    options=[_DEFAULT, *VARIANTS],
+                    tooltip="Only for an ACE-Step file whose name does not say what it is.",
+                    **advanced,
+                ),
+                io.Combo.Input(
+                    "soundfont",
+                    options=[_DEFAULT, *_soundfonts()],
+                    tooltip="The SF2 file that mini plays through, from models/musiclayout.",
+                    **advanced,
+                ),
+                LorasSocket.Input("loras", optional=True),
+            ],
+            outputs=[ModelSocket.Output("model")],
+        )
+
+    @classmethod
+    def execute(
+        cls, model: str, lm: str = _DEFAULT, variant: str = _DEFAULT, soundfont: str = _DEFAULT, loras: tuple = ()
+    ) -> io.NodeOutput:
+        loaded = load_model(
+            _chosen(model, MODEL_NAMES, _local_models()) or DEFAULT_NAME,
+            lm=_chosen(lm, LM_NAMES, _local_lms()),
+            variant=_chosen(variant, VARIANTS, {}),
+            soundfont=_chosen(soundfont, (), _soundfonts()),
+            loras=loras,
+            search_folders=[
+                *(folder for kind in _SEARCHED for folder in folder_paths.get_folder_paths(kind)),
+                Path(folder_paths.__file__).parent / "comfy" / "text_encoders",  # has the Qwen tokenizer
+            ],
+            download_folder=folder_paths.get_folder_paths(FOLDER)[0],
+            placement=ComfyPlacement(),
+            progress=NodeProgress(),
+        )
+        return io.NodeOutput(loaded)
+
+
+class AddLora(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutLora",
+            display_name="Add Music LoRA",
+            category=CATEGORY,
+            description="A PEFT LoRA for ACE-Step's DiT or LM, merged when the model loads.",
+            inputs=[
+                io.Combo.Input("lora", options=list(_loras())),
+                io.Float.Input("strength", default=1.0, min=-4.0, max=4.0, step=0.05),
+                LorasSocket.Input("loras", optional=True, tooltip="Further LoRAs, to stack them."),
+            ],
+            outputs=[LorasSocket.Output("loras")],
+        )
+
+    @classmethod
+    def execute(cls, lora: str, strength: float, loras: tuple = ()) -> io.NodeOutput:
+        path = _chosen(lora, (), _loras())
+        assert path
+        return io.NodeOutput((*loras, Lora(path, strength)))
+
+
+NODES = [LoadModel, AddLora]

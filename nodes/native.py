@@ -1,0 +1,46 @@
+"""Handing our codes to ComfyUI's own ACE-Step nodes."""
+
+import torch
+from comfy_api.latest import io
+
+from ..errors import MusicLayoutError
+from ..generation.steering import song_text
+from ..generation.take import Codes
+from ..models.acestep.handover import handover
+from .sockets import CATEGORY, CodesSocket
+
+
+class NativeConditioning(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutNativeConditioning",
+            display_name="Codes to ACE-Step Conditioning",
+            category=CATEGORY,
+            description="Stands in for TextEncodeAceStepAudio1.5, so that the stock KSampler renders a layout's codes.",
+            inputs=[io.Clip.Input("clip"), CodesSocket.Input("codes")],
+            outputs=[
+                io.Conditioning.Output(),
+                io.Latent.Output(tooltip="Empty, and as long as the codes."),
+                io.Float.Output("seconds", tooltip="The layout's length, to trim the audio to."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, clip: io.Clip.Type, codes: Codes) -> io.NodeOutput:
+        if codes.settings.loop:
+            raise MusicLayoutError("Only Render Music can close a loop. Turn loop off to use the stock sampler.")
+        text = song_text(codes.prompt, codes.layout, codes.settings)
+        fields, latent_shape = handover(text, codes.layout, codes.code_space, len(codes.indices))
+        conditioning = clip.encode_from_tokens_scheduled(clip.tokenize(**fields, generate_audio_codes=False))
+        if not all("conditioning_lyrics" in extras for _, extras in conditioning):
+            raise MusicLayoutError("The clip input is not ACE-Step 1.5's text encoder. Load it with the type ace.")
+        audio_codes = [codes.indices[:, 0].tolist()]
+        return io.NodeOutput(
+            [[states, {**extras, "audio_codes": audio_codes}] for states, extras in conditioning],
+            {"samples": torch.zeros(latent_shape), "type": "audio"},
+            codes.layout.duration_s,
+        )
+
+
+NODES = [NativeConditioning]

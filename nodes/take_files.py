@@ -1,0 +1,94 @@
+"""Saving takes and opening them again."""
+
+from pathlib import Path
+
+import folder_paths
+from comfy_api.latest import io
+
+from ..audio.files import SUFFIXES
+from ..generation.render import midi_of
+from ..generation.take import Take
+from ..generation.take_file import load_take, take_bytes
+from ..models.interface import Model
+from .paths import input_choices, input_file, save_output
+from .sockets import CATEGORY, ModelSocket, TakeSocket
+from .takes import take_outputs, take_values
+
+
+def _prefix_input() -> io.String.Input:
+    return io.String.Input(
+        "filename_prefix", default="audio/MusicLayout", tooltip="Files are numbered, never replaced."
+    )
+
+
+def _saved(path: Path, kind: str) -> io.NodeOutput:
+    relative = path.resolve().relative_to(Path(folder_paths.get_output_directory()).resolve())
+    record = {"filename": path.name, "subfolder": "/".join(relative.parts[:-1]), "type": "output"}
+    return io.NodeOutput(ui={kind: [record], "text": [f"Saved {relative.as_posix()}"]})
+
+
+class SaveTake(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutSaveTake",
+            display_name="Save Take",
+            category=CATEGORY,
+            description="24-bit audio with the take inside, so that it can be redone later. WAV also gets markers.",
+            is_output_node=True,
+            inputs=[
+                TakeSocket.Input("take"),
+                _prefix_input(),
+                io.Combo.Input("format", options=[suffix[1:] for suffix in SUFFIXES]),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, take: Take, filename_prefix: str, format: str) -> io.NodeOutput:
+        return _saved(save_output(filename_prefix, f".{format}", take_bytes(take, f".{format}")), "audio")
+
+
+class SaveMidi(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutSaveMidi",
+            display_name="Save MIDI",
+            category=CATEGORY,
+            description="The notes of a take by mini: a track for each instrument, a marker for each section.",
+            is_output_node=True,
+            inputs=[ModelSocket.Input("model"), TakeSocket.Input("take"), _prefix_input()],
+        )
+
+    @classmethod
+    def execute(cls, model: Model, take: Take, filename_prefix: str) -> io.NodeOutput:
+        return _saved(save_output(filename_prefix, ".mid", midi_of(model, take)), "files")
+
+
+class LoadTake(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutLoadTake",
+            display_name="Load Take",
+            category=CATEGORY,
+            description="Opens a song saved by Save Take or by the command line.",
+            inputs=[io.Combo.Input("file", options=input_choices(SUFFIXES))],
+            outputs=take_outputs(),
+        )
+
+    @classmethod
+    def validate_inputs(cls, file: str) -> bool:
+        return True  # the list is only a suggestion; `input_file` says what is wrong with any other name
+
+    @classmethod
+    def fingerprint_inputs(cls, file: str | None) -> object:
+        stamp = input_file(file).stat() if file else None
+        return stamp and (stamp.st_mtime_ns, stamp.st_size)
+
+    @classmethod
+    def execute(cls, file: str) -> io.NodeOutput:
+        return io.NodeOutput(*take_values(load_take(input_file(file))))
+
+
+NODES = [SaveTake, SaveMidi, LoadTake]

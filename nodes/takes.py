@@ -1,0 +1,131 @@
+"""Choosing among takes: rank, pick and preview."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+import folder_paths
+import soundfile
+import torch
+from comfy_api.latest import io
+
+from ..errors import MusicLayoutError
+from ..files import atomic_write
+from ..generation.check import check, rank
+from ..generation.settings import MAX_TAKES
+from ..generation.take import Take
+from ..layout import to_json
+from .host import NodeProgress
+from .inputs import as_audio
+from .sockets import CATEGORY, CodesSocket, LayoutSocket, TakeSocket
+
+_N_PEAKS = 800
+
+
+def take_outputs() -> list[io.Output]:
+    return [
+        TakeSocket.Output("take"),
+        io.Audio.Output("audio"),
+        LayoutSocket.Output("layout"),
+        CodesSocket.Output("codes", tooltip="To render this take again with other settings."),
+    ]
+
+
+def take_values(take: Take) -> tuple[Any, ...]:
+    return take, as_audio(take), take.layout, take.codes
+
+
+def _check_each(takes: list[Take]) -> None:
+    progress = NodeProgress()
+    for done, take in enumerate(takes):
+        progress("check", done, len(takes))
+        check(take)
+
+
+class Rank(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutRank",
+            display_name="Rank Takes",
+            category=CATEGORY,
+            description="Checks each take's audio against its layout, and puts the best first.",
+            is_input_list=True,
+            inputs=[TakeSocket.Input("takes")],
+            outputs=[TakeSocket.Output("takes", is_output_list=True), io.String.Output("report")],
+        )
+
+    @classmethod
+    def execute(cls, takes: list[Take]) -> io.NodeOutput:
+        _check_each(takes)
+        ranked = rank(takes)
+        entries = [
+            "\n  ".join([f"{place}. {take.title}", *check(take).notes(), *check(take).warnings()])
+            for place, take in enumerate(ranked, 1)
+        ]
+        return io.NodeOutput(ranked, "\n".join(entries))
+
+
+class Pick(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutPick",
+            display_name="Pick Take",
+            category=CATEGORY,
+            description="One take of a list, by the number that the preview shows.",
+            is_input_list=True,
+            inputs=[TakeSocket.Input("takes"), io.Int.Input("number", default=1, min=1, max=MAX_TAKES**2)],
+            outputs=take_outputs(),
+        )
+
+    @classmethod
+    def execute(cls, takes: list[Take], number: list[int]) -> io.NodeOutput:
+        if not 1 <= number[0] <= len(takes):
+            raise MusicLayoutError(f"There is no take {number[0]}. Accepted: 1 to {len(takes)}.")
+        return io.NodeOutput(*take_values(takes[number[0] - 1]))
+
+
+class Preview(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutPreview",
+            display_name="Preview Takes",
+            category=CATEGORY,
+            description="Plays every take, with its waveform under its layout.",
+            is_input_list=True,
+            is_output_node=True,
+            inputs=[TakeSocket.Input("takes")],
+        )
+
+    @classmethod
+    def execute(cls, takes: list[Take]) -> io.NodeOutput:
+        _check_each(takes)
+        quietest_db = min(check(take).level_db for take in takes)
+        records = [_preview(take, number, max(quietest_db, -40)) for number, take in enumerate(takes, 1)]
+        return io.NodeOutput(ui={"musiclayout_takes": records})
+
+
+def _preview(take: Take, number: int, common_level_db: float) -> dict[str, Any]:
+    path = Path(folder_paths.get_temp_directory()) / f"musiclayout_{secrets.token_hex(8)}.flac"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as temporary:
+        soundfile.write(temporary, take.waveform.T.numpy(), take.sample_rate, subtype="PCM_16")
+    peaks = torch.nn.functional.adaptive_max_pool1d(take.waveform.abs(), _N_PEAKS).amax(0)
+    report = check(take)
+    return {
+        "filename": path.name,
+        "subfolder": "",
+        "type": "temp",
+        "title": f"Take {number} · {take.title}",
+        "layout": to_json(take.layout),
+        "peaks": [round(peak, 3) for peak in peaks.tolist()],
+        "loop": take.codes.settings.loop,
+        "match_gain": min(1.0, 10 ** ((common_level_db - report.level_db) / 20)),
+        "notes": report.notes(),
+        "warnings": report.warnings(),
+    }
+
+
+NODES = [Rank, Pick, Preview]
