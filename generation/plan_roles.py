@@ -1,0 +1,81 @@
+"""The roles of each planned section."""
+
+from collections import defaultdict
+from functools import cache
+from itertools import product
+
+from ..layout import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, Role
+from ..models.interface import PlanWriter
+from .request_types import MAX_ROLES, Choice, Part, Request
+
+_MAIN_LABELS = ("verse", "chorus", "hook")
+_MAX_ABSENCE = 0.4  # the share of the song that a wanted instrument may sit out
+
+
+class RolePlanner:
+    """Offers instruments in the vocabulary's order, and never lets the LM pass one that has to play."""
+
+    def __init__(self, writer: PlanWriter, request: Request, duration_s: float) -> None:
+        self.writer, self.request = writer, request
+        self._max_absence_s = _MAX_ABSENCE * duration_s
+        self._absence_s: dict[Choice, float] = defaultdict(float)
+
+    def choose(self, part: Part, start_s: float, end_s: float, leads_to_drop: bool) -> tuple[Role, ...]:
+        silent = self.request.silent_at(start_s)
+        remaining = [instrument for instrument in INSTRUMENTS if instrument not in silent]
+        owed = [set(choice) - silent for choice in self._required(part, start_s, end_s)]
+        owed = [choice for choice in owed if choice]
+        roles: list[Role] = []
+        while True:
+            options: list[Role | None] = [
+                role
+                for instrument in _next_instruments(remaining, owed, MAX_ROLES - len(roles))
+                for role in _roles_of(instrument, _energies(part, instrument, leads_to_drop))
+            ]
+            role = self.writer.choose("role", [*options, None] if roles and not owed else options)
+            if role is None:
+                break
+            roles.append(role)
+            remaining = remaining[remaining.index(role.instrument) + 1 :]
+            owed = [choice for choice in owed if role.instrument not in choice]
+        for choice in self.request.all_choices:
+            if not any(role.instrument in choice for role in roles):
+                self._absence_s[choice] += end_s - start_s
+        return tuple(roles)
+
+    def _required(self, part: Part, start_s: float, end_s: float) -> set[Choice]:
+        events = self.request.events
+        wanted = [*self.request.instruments, *(event.instrument for event in events)]
+        return {
+            part.instrument,
+            # An entry or an exit is heard only if the instrument plays right beside it.
+            *(event.instrument for event in events if event.time_s == (start_s if event.enters else end_s)),
+            *(
+                choice
+                for choice in wanted
+                if part.label in _MAIN_LABELS or self._absence_s[choice] + end_s - start_s > self._max_absence_s
+            ),
+        }
+
+
+def _next_instruments(remaining: list[str], owed: list[set[str]], n_free_roles: int) -> list[str]:
+    last_chance = min((max(map(INSTRUMENTS.index, choice)) for choice in owed), default=len(INSTRUMENTS))
+    return [
+        instrument
+        for instrument in remaining
+        if INSTRUMENTS.index(instrument) <= last_chance
+        and sum(instrument not in choice for choice in owed) < n_free_roles
+    ]
+
+
+def _energies(part: Part, instrument: str, leads_to_drop: bool) -> tuple[str, ...]:
+    if part.is_drop:
+        return ("high",)
+    if leads_to_drop:
+        return ("low", "med")  # so that the drop has somewhere to go
+    return ("med", "high") if instrument in part.instrument else ENERGIES
+
+
+@cache
+def _roles_of(instrument: str, energies: tuple[str, ...]) -> tuple[Role, ...]:
+    return tuple(Role(instrument, *attributes) for attributes in product(REGISTERS, DENSITIES, energies))

@@ -1,0 +1,174 @@
+"""Joining what a prompt says outright with the explicit inputs, which win."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..errors import MusicLayoutError
+from ..layout import INSTRUMENTS, LABELS, parse_key, parse_time, parse_time_signature
+from ..layout.errors import shown, unknown
+from ..layout.instrument_names import unknown_instrument
+from ..layout.time import parse_bpm
+from .request_numbers import TIME, bpm_in, key_in, minor_in, scannable, seconds_in, the_one, time_signature_in
+from .request_phrases import Phrases, instrument_named, part_named, read_phrases
+from .request_types import Choice, Event, Part, Request
+
+MAX_PROMPT_LENGTH = 50_000
+
+Names = str | Iterable[str]
+"""A list, or one text with commas, semicolons or line breaks between its entries."""
+
+
+def read_request(
+    prompt: str,
+    *,
+    duration_s: float | str | None = None,
+    bpm: float | str | None = None,
+    key: str | None = None,
+    time_signature: str | None = None,
+    instruments: Names = (),
+    banned_instruments: Names = (),
+    sections: Names = (),
+    events: Names = (),
+) -> Request:
+    """An explicit input that is None, empty or "auto" leaves the matter to the prompt."""
+    metadata = read_metadata(prompt, bpm, key, time_signature)
+    said = read_phrases(prompt)
+    if _is_given(duration_s):
+        said.lengths_s, said.lengths_in_bars = [_seconds(duration_s)], []
+    _override_sections(said, _entries(sections), [event for entry in _entries(events) for event in _events(entry)])
+    _override_instruments(said, _choices(instruments), _choices(banned_instruments))
+
+    timed = {event.part for event in said.events if event.part}
+    parts = list(dict.fromkeys(said.sections))
+    request = replace(
+        metadata,
+        caption=said.caption,
+        duration_s=the_one("length in seconds", said.lengths_s),
+        n_bars=the_one("length in bars", said.lengths_in_bars),
+        instruments=tuple(dict.fromkeys(said.instruments)),
+        sections=tuple(part for part in parts if not _is_covered(part, timed, parts)),
+        banned_labels=frozenset(said.banned_labels),
+        events=tuple(sorted(dict.fromkeys(said.events), key=lambda event: event.time_s)),
+    )
+    named = {instrument for choice in request.all_choices for instrument in choice}
+    if "percussion" in said.banned_instruments and "drums" not in named:
+        said.banned_instruments.add("drums")
+    if said.exclusive and named:
+        said.banned_instruments |= set(INSTRUMENTS) - named
+    return replace(request, banned_instruments=frozenset(said.banned_instruments))
+
+
+def read_caption(prompt: str) -> str:
+    """`Request.caption` alone. It refuses no contradiction, so it suits a prompt that comes with a finished layout."""
+    _check_length(prompt)
+    return read_phrases(prompt).caption
+
+
+def read_metadata(prompt: str, bpm: float | str | None, key: str | None, time_signature: str | None) -> Request:
+    """Tempo, key and metre alone. The prompt is read only for those that are not given."""
+    _check_length(prompt)
+    text = " ".join(scannable(prompt).split())
+    bpm = bpm if _is_given(bpm) else bpm_in(text)
+    key = key if _is_given(key) else key_in(text)
+    time_signature = time_signature if _is_given(time_signature) else time_signature_in(text)
+    return Request(
+        bpm=None if bpm is None else parse_bpm(bpm),
+        key=None if key is None else str(parse_key(key)),
+        minor=minor_in(text),
+        time_signature=None if time_signature is None else parse_time_signature(time_signature),
+    )
+
+
+def _check_length(prompt: str) -> None:
+    if len(prompt) > MAX_PROMPT_LENGTH:
+        raise MusicLayoutError(f"The prompt has {len(prompt):,} characters. The limit is {MAX_PROMPT_LENGTH:,}.")
+
+
+def _is_given(value: object) -> bool:
+    return value is not None and str(value).strip().lower() not in ("", "auto")
+
+
+def _seconds(duration: float | str | None) -> float:
+    text = scannable(str(duration)).strip().lower()
+    return seconds_in(text) if isinstance(duration, str) and re.fullmatch(TIME, text) else parse_time(duration)
+
+
+def _entries(names: Names) -> list[str]:
+    text = names if isinstance(names, str) else ",".join(names)
+    _check_length(text)
+    return [entry for piece in re.split(r"[,;\n]", scannable(text).lower()) if (entry := " ".join(piece.split()))]
+
+
+def _choices(names: Names) -> list[Choice]:
+    choices = []
+    for entry in _entries(names):
+        for name in re.split(r" (?:and|or|&) ", entry.removeprefix("and ")):
+            if (choice := instrument_named(name)) is None:
+                raise MusicLayoutError(f"In the instruments asked for or banned: {unknown_instrument(name)}")
+            choices.append(choice)
+    return choices
+
+
+def _events(entry: str) -> list[Event]:
+    # Here a bare number can only be a time.
+    if not (events := read_phrases(re.sub(r"(?<= )([0-9.]+)$", r"\1 seconds", entry)).events):
+        raise MusicLayoutError(
+            f"Cannot read the event {shown(entry)}. Write it like 'drop at 0:42', 'guitar solo at 1:10', "
+            "'drums come in at 0:20' or 'drums drop out at 1:00'."
+        )
+    return events
+
+
+def _override_sections(said: Phrases, entries: list[str], events: list[Event]) -> None:
+    wanted, banned = [], set()
+    for entry in entries:
+        if (part := part_named(entry.removeprefix("no "))) is None:
+            raise MusicLayoutError(f"In the sections asked for: {unknown('section', entry, (*LABELS, 'drop'))}")
+        if entry.startswith("no "):
+            banned.add("build" if part.is_drop else part.label)
+        else:
+            wanted.append(part)
+
+    def subject(event: Event) -> object:
+        return str(event.part) if event.part else (event.instrument, event.enters)
+
+    def labels(part: Part | None) -> set[str]:
+        return set(part.labels if part else ())
+
+    replaced = set(map(subject, events))
+    said.events = [e for e in said.events if subject(e) not in replaced and not labels(e.part) & banned] + events
+    said.sections = [part for part in said.sections if not labels(part) & banned] + wanted
+    said.banned_labels.difference_update(*map(labels, [*wanted, *(event.part for event in events)]))
+    said.banned_labels |= banned
+    for choice in [*(part.instrument for part in wanted), *(event.instrument for event in events)]:
+        _lift_ban(said, choice)
+
+
+def _override_instruments(said: Phrases, wanted: list[Choice], banned_choices: list[Choice]) -> None:
+    banned = {instrument for choice in banned_choices for instrument in choice}
+
+    def is_banned(choice: Choice) -> bool:
+        return bool(choice) and banned.issuperset(choice)
+
+    def unbanned(part: Part) -> Part:
+        return replace(part, instrument=()) if is_banned(part.instrument) else part
+
+    for choice in wanted:
+        _lift_ban(said, choice)
+    said.instruments = [choice for choice in said.instruments if not is_banned(choice)] + wanted
+    said.sections = list(map(unbanned, said.sections))
+    said.events = [replace(e, part=e.part and unbanned(e.part)) for e in said.events if not is_banned(e.instrument)]
+    said.banned_instruments |= banned
+
+
+def _lift_ban(said: Phrases, choice: Choice) -> None:
+    if said.banned_instruments.issuperset(choice):
+        said.banned_instruments -= set(choice)
+
+
+def _is_covered(part: Part, timed: set[Part], parts: list[Part]) -> bool:
+    """Whether another mention says the same or more: "a solo" beside "a guitar solo at 1:00"."""
+    mentions = [*timed, *(other for other in parts if other != part)]
+    is_bare = part == Part(part.label, is_drop=part.is_drop)
+    return part in timed or (is_bare and any(str(other) == str(part) for other in mentions))

@@ -1,0 +1,146 @@
+import random
+import runpy
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+import torch
+
+from musiclayout.errors import MusicLayoutError
+from musiclayout.generation.plan import plan, settle
+from musiclayout.layout import INSTRUMENTS, assign_lyrics, bar_seconds, parse_layout, to_json
+
+TABLE = runpy.run_path(str(Path(__file__).with_name("outright_requests.py")))
+VERSE = "\n".join(["Salt on the window and rain on the stair"] * 4)
+LYRICS = f"[Verse]\n{VERSE}\n[Chorus]\nCarry me home\nCarry me there\n[Verse]\n{VERSE} again\n[Solo]\n[Chorus]"
+
+
+class Indifferent:
+    """A model whose LM likes every option equally, or else always takes the first or the last."""
+
+    def __init__(self, always=None):
+        self.always, self.fields = always, []
+
+    @contextmanager
+    def plan_writer(self, text, pick):
+        self.text, self.pick = text, pick
+        yield self
+
+    def choose(self, field, options):
+        self.fields.append(field)
+        assert len(set(options)) == len(options) > 0
+        if self.always is not None:
+            return options[self.always]
+        return random.Random(self.pick(torch.zeros(64)) + 64 * len(self.fields)).choice(options)
+
+
+def plans(prompt, n_seeds=3, **inputs):
+    models = [Indifferent(0), Indifferent(-1), *(Indifferent() for _ in range(n_seeds))]
+    return [plan(model, prompt, seed=seed, **inputs) for seed, model in enumerate(models)]
+
+
+def assert_sane(layout):
+    sections = layout.sections
+    assert parse_layout(to_json(layout)) == layout
+    assert sections[0].start_s == 0 and all(a.end_s == b.start_s for a, b in pairwise(sections))
+    assert "intro" not in [section.label for section in sections[1:]]
+    assert all(b.label == "outro" for a, b in pairwise(sections) if a.label == "outro")
+    for members in layout.families.values():
+        assert len({section.label for section in members} - {"intro", "outro"}) <= 1
+    for section in sections:
+        order = [INSTRUMENTS.index(role.instrument) for role in section.roles]
+        assert order == sorted(set(order)) and len(order) <= 8
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_obeyed"),
+    TABLE["OUTRIGHT_REQUESTS"],
+    ids=lambda value: str(value)[:24] if isinstance(value, str) else "",
+)
+def test_every_plan_obeys_its_prompt(prompt, is_obeyed):
+    for layout in plans(prompt):
+        assert_sane(layout)
+        assert is_obeyed(layout), to_json(layout)
+
+
+def test_free_plans_are_whole_bars():
+    for layout in plans("", n_seeds=40):
+        assert_sane(layout)
+        assert 30 <= layout.duration_s <= 240
+        for section in layout.sections:
+            n_bars = section.duration_s / bar_seconds(layout.bpm, layout.time_signature)
+            assert n_bars == pytest.approx(round(n_bars), abs=0.01) and 1 <= round(n_bars) <= 32
+
+
+def test_a_seed_fixes_the_plan_and_leaves_the_global_generator_alone():
+    state = torch.get_rng_state()
+    first, again, other = (plan(Indifferent(), "pop", seed=seed) for seed in (1, 1, 2))
+    assert first == again != other
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_a_free_tempo_puts_an_event_on_a_bar_line():
+    for layout in plans("drop at 0:42 in 4/4"):
+        assert (n_bars := 42 / bar_seconds(layout.bpm, "4/4")) == pytest.approx(round(n_bars), abs=0.1)
+
+
+def test_explicit_inputs_win():
+    prompt = "20 minutes at 90 bpm in C major, no drums, with piano, drop at 0:10"
+    inputs = {"duration_s": 60, "bpm": 140, "key": "dm", "instruments": "Drums, violins", "banned_instruments": "piano"}
+    for layout in plans(prompt, **inputs, sections="sax solo; no intro", events=["drop at 0:42"]):
+        assert (layout.duration_s, layout.bpm, layout.key) == (60, 140, "D minor")
+        assert TABLE["features"]("drums")(layout) and TABLE["lacks"]("intro", *TABLE["PIANOS"])(layout)
+        assert TABLE["drop"](42)(layout) and TABLE["section"]("solo", played_by={"sax"})(layout)
+
+
+@pytest.mark.parametrize("prompt", ["", "40 seconds", "3 minutes with a breakdown", "chorus at 0:30"])
+def test_lyrics_fix_the_sung_sections(prompt):
+    for layout in plans(prompt, lyrics=LYRICS):
+        assert_sane(layout)
+        sung = [section for section in layout.sections if section.label in ("verse", "chorus")]
+        assert [section.label for section in sung] == ["verse", "chorus", "verse", "chorus"]
+        assert (sung[0].lyrics, sung[3].lyrics) == (VERSE, "Carry me home\nCarry me there")
+        assert sung[1].family == sung[3].family is not None
+        assert sung[0].duration_s >= 6.6 and TABLE["section"]("solo")(layout)
+
+
+def test_a_wall_of_lyrics_is_sung_whole():
+    lyrics = " ".join(f"word{n}" for n in range(200))
+    layout = plan(Indifferent(), "", lyrics=lyrics)
+    assert " ".join(section.lyrics for section in layout.sections).split() == lyrics.split()
+    assert assign_lyrics(layout, lyrics) is layout
+
+
+@pytest.mark.parametrize("prompt", ["1 second", "10 minutes at 300 bpm in 3/4", "30 bpm, 2 seconds, drop at 1 second"])
+def test_extremes(prompt):
+    for layout in plans(prompt, n_seeds=1):
+        assert_sane(layout)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "lyrics", "message"),
+    [
+        ("10 seconds", LYRICS, "lyrics need at least 18 s"),
+        ("no chorus", LYRICS, "bans the chorus"),
+        ("2 seconds at 60 bpm with a solo and a bridge", "", "No song of 2 s at 60 bpm.*solo.*bridge"),
+        ("900 bars", "", "600 s"),
+        ("16 bars, 60 seconds, 120 bpm", "", "64 bpm"),
+    ],
+    ids=range(5),
+)
+def test_the_impossible_is_refused_before_the_lm_is_opened(prompt, lyrics, message):
+    with pytest.raises(MusicLayoutError, match=message):
+        plan(None, prompt, lyrics=lyrics)
+
+
+def test_settle():
+    layout = plan(Indifferent(), "100 bpm in 4/4")
+    assert settle(None, layout, "at 80 bpm", 0) is layout
+    bare = replace(layout, bpm=None, key=None, time_signature=None)
+    assert settle(None, bare, "80 bpm waltz in Am", 0) == replace(layout, bpm=80, key="A minor", time_signature="3/4")
+    model = Indifferent()
+    settled = settle(model, replace(bare, key="D major"), "in A minor, 3 hours, no drums", 0)
+    assert model.fields == ["bpm", "duration", "key", "time_signature"] and "drums" not in model.text.caption
+    assert (settled.key, settled.sections) == ("D major", layout.sections) and settled.bpm and settled.time_signature

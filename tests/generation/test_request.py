@@ -1,0 +1,75 @@
+import pytest
+
+from musiclayout.errors import MusicLayoutError
+from musiclayout.generation.request import read_request
+from musiclayout.generation.request_types import Request
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "",
+        "80s synthpop",
+        "hits of the 1990s and the 30s, with 808s",
+        "a minor change of mood",
+        "A major event, in a major way",
+        "liquid drum and bass",
+        "12-bar blues, open 24/7",
+        "a song about a bridge",
+        "a second look at 3:00 am",
+        "tension that builds slowly",
+        "orchestral, with 4-bar phrases",
+        "一首安静的钢琴曲",
+    ],
+)
+def test_lookalikes_ask_for_nothing(prompt):
+    assert read_request(prompt) == Request(caption=prompt)
+
+
+def test_a_bass_drum_is_no_bass():
+    assert read_request("a booming bass drum").instruments == (("drums",),)
+
+
+@pytest.mark.parametrize(
+    ("length", "seconds"),
+    [("1m30s", 90), ("two and a half minutes", 150), ("half a minute", 30), ("1.5 min", 90), ("90s long", 90)],
+)
+def test_lengths(length, seconds):
+    assert (
+        read_request(f"pop, {length}").duration_s
+        == read_request("", duration_s=length.removesuffix(" long")).duration_s
+        == seconds
+    )
+
+
+@pytest.mark.parametrize(
+    ("prompt", "caption"),
+    [
+        ("Warm pop, no drums, with piano", "Warm pop, with piano"),
+        ("Drumless ambient without bass or guitar", "ambient"),
+        ("Rock with organ and no intro.", "Rock with organ."),
+    ],
+)
+def test_the_caption_has_no_bans(prompt, caption):
+    assert read_request(prompt).caption == caption
+
+
+@pytest.mark.parametrize(
+    ("prompt", "inputs", "message"),
+    [
+        ("guitar solo, no guitar", {}, "asks for and bans acoustic_guitar or electric_guitar"),
+        ("30 seconds, drop at 0:42", {}, "drop at 42 s, but the song ends at 30 s"),
+        ("90 bpm and 120 bpm", {}, "more than one tempo: 90 and 120"),
+        ("an 11 minute epic", {}, "660 s. Accepted: 1 to 600"),
+        ("at 500 bpm", {}, "30 to 300"),
+        ("verse at 0:10, chorus at 0:10", {}, "both the verse at 10 s and the chorus"),
+        ("", {"duration_s": float("nan")}, "nan s"),
+        ("", {"instruments": "violn"}, "Did you mean 'strings'"),
+        ("", {"sections": "brige"}, "Did you mean 'bridge'"),
+        ("", {"events": "magic at 0:10"}, "Cannot read the event"),
+        pytest.param("la " * 20_000, {}, "limit is 50,000", id="long"),
+    ],
+)
+def test_contradictions_are_named(prompt, inputs, message):
+    with pytest.raises(MusicLayoutError, match=message):
+        read_request(prompt, **inputs)
