@@ -1,8 +1,7 @@
 """How much device memory each stage needs beside its weights. Computed from shapes, and erring on the high side."""
 
 from dataclasses import dataclass
-
-from torch import nn
+from functools import cache
 
 from ..blocks import BlockConfig
 from .architecture import Architecture
@@ -79,8 +78,11 @@ def least_bytes(architecture: Architecture, item_bytes: int, duration_s: int) ->
         "vae_encoder": working.vae(TILE_FRAMES[0]),
         "vae_decoder": working.vae(TILE_FRAMES[0]),
     }
-    return {stage: bf16_bytes(network) + activations[stage] for stage, network in architecture.empty_networks().items()}
+    return {stage: size + activations[stage] for stage, size in bf16_bytes(architecture).items()}
 
 
-def bf16_bytes(network: nn.Module) -> int:
-    return 2 * sum(weight.numel() for weight in network.parameters())
+@cache
+def bf16_bytes(architecture: Architecture) -> dict[str, int]:
+    """Of each stage's weights."""
+    networks = architecture.empty_networks()
+    return {stage: 2 * sum(weight.numel() for weight in networks[stage].parameters()) for stage in networks}

@@ -47,7 +47,7 @@ class Stages:
 
     def room_bytes(self, stage: str) -> int:
         """The memory left for this stage's activations."""
-        return self.placement.room_bytes(bf16_bytes(self._networks[stage]))
+        return self.placement.room_bytes(bf16_bytes(self.architecture)[stage])
 
     def network(self, stage: str) -> Any:
         """With its weights, wherever they are now."""

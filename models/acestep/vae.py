@@ -16,6 +16,7 @@ SAMPLES_PER_FRAME = math.prod(VAE_STRIDES)
 WIDTH_MULTIPLES = (1, 1, 2, 4, 8, 16)
 MARGIN_FRAMES = 10
 """No output of either half depends on input further away than this, so tiles with this margin join exactly."""
+_CACHED_SAMPLES = 4096
 
 
 class Snake(nn.Module):
@@ -29,18 +30,23 @@ class Snake(nn.Module):
         return wave.div_(like(self.beta, x).exp() + 1e-9).add_(x)
 
 
+def _as_image(x: Tensor) -> Tensor:
+    """One pixel high, because only images can be stored channels last, which a CPU convolves without reordering."""
+    return x[:, :, None].contiguous(memory_format=torch.channels_last if x.is_cpu else torch.contiguous_format)
+
+
 class Conv(nn.Conv1d):
     def forward(self, x: Tensor) -> Tensor:
-        bias = None if self.bias is None else like(self.bias, x)
-        return functional.conv1d(x, like(self.weight, x), bias, self.stride, self.padding, self.dilation)
+        weight, bias = like(self.weight, x)[:, :, None], None if self.bias is None else like(self.bias, x)
+        stride, padding, dilation = (1, *self.stride), (0, int(self.padding[0])), (1, *self.dilation)
+        return functional.conv2d(_as_image(x), weight, bias, stride, padding, dilation)[:, :, 0]
 
 
 class Upsample(nn.ConvTranspose1d):
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
         assert self.bias is not None
-        return functional.conv_transpose1d(
-            x, like(self.weight, x), like(self.bias, x), self.stride, self.stride[0] // 2
-        )
+        weight, bias, (stride,) = like(self.weight, x)[:, :, None], like(self.bias, x), self.stride
+        return functional.conv_transpose2d(_as_image(x), weight, bias, (1, stride), (0, stride // 2))[:, :, 0]
 
 
 def _chain(**layers: nn.Module) -> nn.Sequential:
@@ -59,6 +65,16 @@ class ResidualUnit(nn.Module):
         self.conv2 = Conv(channels, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
+        if not x.is_cpu or x.shape[-1] <= _CACHED_SAMPLES:
+            return self._whole(x)
+        # A CPU is faster on pieces that stay in its cache through all four layers.
+        output, reach = torch.empty_like(x), int(self.conv1.padding[0])
+        for start in range(0, x.shape[-1], _CACHED_SAMPLES):
+            first, stop = max(start - reach, 0), start + _CACHED_SAMPLES
+            output[..., start:stop] = self._whole(x[..., first : stop + reach])[..., start - first : stop - first]
+        return output
+
+    def _whole(self, x: Tensor) -> Tensor:
         return self.conv2(self.snake2(self.conv1(self.snake1(x)))).add_(x)
 
 

@@ -1,4 +1,4 @@
-"""Answers test_comfyui.py's questions with ComfyUI's native ACE-Step. Runs in ComfyUI's Python: FOLDER EXCHANGE_FILE."""
+"""Answers test_comfyui.py with ComfyUI's native ACE-Step. Run by ComfyUI's Python with FOLDER EXCHANGE_FILE."""
 
 import sys
 

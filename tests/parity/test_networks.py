@@ -80,8 +80,8 @@ def test_text_encoder(models):
 def test_lm_through_steps_prefills_and_changes_of_prompt(models, qwen_tokenizer_folder):
     model, theirs = models["2b"], references.qwen(models["2b"], "LM")
     negative = AutoTokenizer.from_pretrained(qwen_tokenizer_folder).encode(
-        "<|im_start|>system\n# Instruction\nGenerate audio semantic tokens based on the given conditions:\n\n<|im_end|>\n"
-        "<|im_start|>user\nNO USER INPUT<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n"
+        "<|im_start|>system\n# Instruction\nGenerate audio semantic tokens based on the given conditions:\n\n"
+        "<|im_end|>\n<|im_start|>user\nNO USER INPUT<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n"
     )
     codes = torch.randint(64000, (3, 60, 1))
     codes[:, :4] = codes[0, :4]

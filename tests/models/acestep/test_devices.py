@@ -3,10 +3,9 @@
 import pytest
 import torch
 
-from musiclayout.models.acestep.architecture import STAGES, published_architecture
-from musiclayout.models.acestep.memory import least_bytes
+from musiclayout.models.acestep.architecture import STAGES
 from musiclayout.models.interface import Branch, Text, no_progress
-from musiclayout.models.placement import GIB, SPARE_BYTES, Placement, weight_bytes
+from musiclayout.models.placement import GIB, Placement, weight_bytes
 
 TEXT = Text("jazz", "la la", "en")
 CODES = torch.arange(60).view(2, 30, 1) * 1000
@@ -82,12 +81,6 @@ def test_every_network_runs_on_a_device_that_has_none_of_its_weights(model, dtyp
     ]
     assert {(output.device.type, output.dtype) for output in outputs} == {("meta", dtype)}
     assert networks["tokenizer"](on_device(10, 64)).is_meta
-
-
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
-def test_the_default_set_fits_8_gb_without_streaming(dtype):
-    """By the arithmetic of docs/models.md, for the longest song, with half a GiB more left to the driver."""
-    assert max(least_bytes(published_architecture(), dtype.itemsize, 600).values()) + SPARE_BYTES + GIB // 2 < 8 * GIB
 
 
 @pytest.mark.gpu

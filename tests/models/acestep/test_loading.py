@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -42,6 +43,14 @@ TURBO = "ace-step-1.5-turbo"
 def test_true_sizes(choice, kind, n_tensors, n_parameters):
     shapes = stored_shapes(published_architecture(**choice).empty_networks(), kind)
     assert (len(shapes), sum(map(math.prod, shapes.values()))) == (n_tensors, n_parameters)
+
+
+@pytest.mark.parametrize("choice", [{}, {"xl": True, "lm": "4b"}, {"lm": "0.6b"}])
+def test_true_sizes_are_recognised_from_shapes_alone(choice):
+    published = published_architecture(**choice)
+    networks = published.empty_networks()
+    parts = {kind: SimpleNamespace(shapes=stored_shapes(networks, kind)) for kind, _ in architecture.STAGES.values()}
+    assert architecture.architecture_of(parts) == published
 
 
 def test_true_size_of_the_vae():
