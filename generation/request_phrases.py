@@ -49,8 +49,10 @@ _BAN_LIST = (
     rf"{_BAN_ITEM}(?:(?:, {_BAN_ITEM}){{1,12}},?(?= n?or ))?"
     rf"(?:(?: (?:and|n?or|&) | ?/ ?)(?:an? |the |any )?{_BAN_ITEM}){{0,12}}"
 )
-_LEAVES = r"\b(?:(?:drop|cut|fad|go|fall|di)\w* (?:out|away|off|silent)|out\b"
+_LEAVES = (
+    r"\b(?:(?:drop|cut|fad|go|fall|di)\w* (?:out|away|off|silent)|out\b"
     r"|(?:stop|exit|leave|end|disappear|remove|mute)s?\b)"
+)
 _ENTERS = r"\b(?:in|back|(?:enter|start|join|return|begin|arrive)(?:s|ing)?)\b"
 _LOOKALIKES = (
     r"drum ?(?:and|&|'?n'?) ?bass\b|chorus (?:effect|pedal)|(?:nervous|mental) breakdown|rain ?drops?"
