@@ -164,13 +164,13 @@ class MetadataOptions:
 
 def _with_implied_values(request: Request) -> Request:
     """A length in bars needs a metre now, and with a length in seconds it fixes the tempo."""
-    if request.n_bars is None:
+    if (n_bars := request.n_bars) is None:
         return request
     request = replace(request, time_signature=request.time_signature or COMMON_TIME)
     if request.duration_s is None:
         return request
-    bpm = round(request.n_bars * bar_seconds(1, request.time_signature or COMMON_TIME) / request.duration_s, 2)
-    if not MIN_BPM <= bpm <= MAX_BPM or abs((request.bpm or bpm) / bpm - 1) * request.n_bars > 0.5:
+    bpm = round(n_bars * bar_seconds(1, request.time_signature or COMMON_TIME) / request.duration_s, 2)
+    if not MIN_BPM <= bpm <= MAX_BPM or abs((request.bpm or bpm) / bpm - 1) * n_bars > 0.5:
         raise MusicLayoutError(
             f"The prompt asks for both {request.n_bars} bars and {request.duration_s:g} s, which takes {bpm:g} bpm."
         )

@@ -19,12 +19,14 @@ _VALUES = {
     "an": 1,
 }
 _DIGITS = r"(?<![\d.:/'])[0-9]{1,6}(?:\.[0-9]{1,6})?"
-NUMBER = rf"(?:{_DIGITS}|(?:{_TENS})(?: (?:{_UNITS}))?|{_TEENS}|{_UNITS})"
+_UNDER_100 = rf"(?:(?:{_TENS})(?: (?:{_UNITS}))?|{_TEENS}|{_UNITS})"
+NUMBER = rf"(?:{_DIGITS}|(?:(?:{_UNITS}) )?hundred(?:(?: and)? {_UNDER_100})?|{_UNDER_100})"
 _SECONDS = r"(?:seconds?|secs?)"
 TIME = (
     r"(?:(?<![\d:.])(?:[0-9]{1,2}:)?[0-9]{1,2}:[0-5][0-9](?:\.[0-9]{1,3})?(?! ?[ap]\.?m\b)(?: min(?:ute)?s?)?"
     rf"|half an? (?:minute|hour)|(?:{NUMBER} ?hours?|an hour(?= long))"
-    rf"|(?:{NUMBER}(?: and a half)?|a) ?min(?:ute)?s?(?: and a half|(?: and)? ?{NUMBER} ?(?:{_SECONDS}|s))?"
+    rf"|(?:{NUMBER}(?: and a half)?|a) ?min(?:ute)?s?(?: and a half|(?: and)? ?{NUMBER} ?(?:{_SECONDS}|s)"
+    r"| [0-5][0-9](?= ?(?:$|[,.;]|long)))?"
     rf"|{_DIGITS}m ?[0-9]{{1,2}}s|{NUMBER} ?{_SECONDS}|{_DIGITS} ?s)\b"
 )
 _AMOUNT = re.compile(rf"(half an?|{NUMBER}|\ban?\b)( and a half)? ?([hms])[a-z]*( and a half)?")
@@ -49,13 +51,19 @@ def scannable(prompt: str) -> str:
 
 
 def number_in(text: str) -> float:
-    return float(text) if text[0].isdigit() else sum(_VALUES[word] for word in text.split())
+    if text[0].isdigit():
+        return float(text)
+    hundreds, has_hundreds, rest = text.rpartition("hundred")
+    return 100 * bool(has_hundreds) * _VALUES.get(hundreds.strip(), 1) + sum(
+        _VALUES.get(word, 0) for word in rest.split()
+    )
 
 
 def seconds_in(text: str) -> float:
     """The value of a lower-case match of TIME."""
     if ":" in text:
         return parse_time(text.split()[0])
+    text = re.sub(r"(?<=\d)$", "s", text)  # "1 minute 30"
     return sum(
         (0.5 if number.startswith("half") else number_in(number) + 0.5 * bool(half_before or half_after))
         * {"h": 3600, "m": 60, "s": 1}[unit]

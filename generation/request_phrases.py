@@ -27,7 +27,9 @@ _BANNABLE = _INSTRUMENTS | dict.fromkeys(("vocal", "voice", "singing"), ("choir_
 
 
 def _any_of(names: dict[str, Part] | dict[str, Choice]) -> str:
-    return rf"(?:{'|'.join(sorted(names, key=len, reverse=True))})(?:e?s)?\b"
+    # A plural that could match in two ways would double the backtracking with each entry of a list.
+    singulars = [name for name in names if not (name.endswith("s") and name[:-1] in names)]
+    return rf"(?:{'|'.join(sorted(singulars, key=len, reverse=True))})(?:e?s)?\b"
 
 
 def _list_of(item: str) -> str:
@@ -51,7 +53,7 @@ _BAN_LIST = (
 )
 _LEAVES = (
     r"\b(?:(?:drop|cut|fad|go|fall|di)\w* (?:out|away|off|silent)|out\b"
-    r"|(?:stop|exit|leave|end|disappear|remove|mute)s?\b)"
+    r"|(?:stop|exit|leave|end|disappear|remove|mute|cut)s?\b)"
 )
 _ENTERS = r"\b(?:in|back|(?:enter|start|join|return|begin|arrive)(?:s|ing)?)\b"
 _LOOKALIKES = (
@@ -143,19 +145,21 @@ class _Reader:
         moments = self.take(
             rf"(?:(?P<when>at|after|from|until|till|before|by|(?:for|in|during) the first) "
             r"(?:(?:about|around|exactly|the) )?"
-            rf"(?P<time>{TIME}|{NUMBER}(?= ?(?:$|[,;])))(?: (?:to|until) (?P<until>{TIME}))?(?: mark| in\b)?"
+            rf"(?P<time>{TIME}|{NUMBER}(?= ?(?:$|[,;])))(?: (?:to|until) (?P<until>{TIME}))?"
+            rf"(?: and (?:again )?(?:at )?(?P<again>{TIME})(?= ?(?:$|[,.;])))?(?: mark| in\b)?"
             rf"|(?P<elapsed>{TIME}) in(?= ?(?:$|[,.;])))"
         )
         for moment in moments:
             # The subject is in the clause before the time or, as in "at 0:42, the drop", in the one after.
             window = self.text[max(0, moment.start() - 120) : moment.start()]
-            before = re.split(rf"[;.!?{_BLANK}]|,(?! {_PLAYERS} (?:come|enter|join|drop))", window)[-1]
+            before = re.split(rf"[;.!?{_BLANK}]|,(?! (?:{_INSTRUMENT}, )*{_INSTRUMENT} and )", window)[-1]
             after = re.match(rf",?(?:(?! and at )[^,;.!?{_BLANK}]){{0,80}}", self.text[moment.end() :])
             said = moment["time"] or moment["elapsed"]
             if not re.fullmatch(TIME, said):  # "at 120" is more likely a tempo than a time
                 continue
             time_s = seconds_in(said)
-            is_read = self._read_event(moment, time_s, before, moment.start() - len(before))
+            ends_song = re.search(r"\b(?:that|song|track|it) ends $", before)
+            is_read = not ends_song and self._read_event(moment, time_s, before, moment.start() - len(before))
             if not is_read and not before.strip().removeprefix("and").removesuffix("then").strip() and after:
                 is_read = self._read_event(moment, time_s, after[0], moment.end())
             if not is_read and re.search(r"\b(?:end|stop|finish|clock)\w*(?: in)? $", before):
@@ -185,11 +189,13 @@ class _Reader:
             part = _sized(_part(subject), subject["length"])
             if not (is_deadline or re.search(_LEAVES, clause[subject.end() :])):
                 self.found.events.append(Event(time_s, replace(part, length_s=until_s - time_s) if until_s else part))
+                if moment["again"]:
+                    self.found.events.append(Event(seconds_in(moment["again"]), part))
             elif part.label == "intro":
                 self.found.events.append(Event(0, replace(part, length_s=time_s)))
             else:
                 return False
-        elif subject["only"]:
+        elif subject["only"] or clause[subject.end() :].startswith(" only"):
             self.found.instruments += _choices(subject["players"])
         else:
             enters = (leaves or bool(subject["no"])) == is_deadline
@@ -207,9 +213,12 @@ class _Reader:
     def read_bans(self) -> None:
         # "No drums in the intro" bans neither of them from the song.
         local = self.take(rf"{_NO} {_PLAYERS} (?:in|during|until|before|after) the (?:\w+ )?(?={_any_of(_PART_NAMES)})")
-        bans = self.take(rf"{_NO} (?P<items>{_BAN_LIST})|(?P<item>{_any_of(_BANNABLE)[:-2]})(?: ?less| free)\b")
+        bans = self.take(rf"(?:with )?without (?P<items>{_list_of(_BAN_ITEM)})")
+        bans += self.take(rf"{_NO} (?P<items>{_BAN_LIST})(?: at all)?")
+        bans += self.take(rf"(?P<items>{_any_of(_BANNABLE)[:-2]})(?: ?less| free)\b")
+        local += self.take(rf"(?:no|without|avoid) (?:[a-z]+ ){_INSTRUMENT}")  # "no heavy drums" asks for none either
         for ban in bans:
-            items = ban["items"] or ban["item"]
+            items = ban["items"]
             parts = [_part(match) for match in re.finditer(rf"\b{_PART}", items)]
             self.found.banned_labels |= {"build" if part.is_drop else part.label for part in parts}
             self.found.banned_instruments.update(*_choices(re.sub(rf"\b{_PART}", "", items), _BANNABLE))
@@ -229,7 +238,7 @@ class _Reader:
             rf"{_PART} (?:of|lasting|lasts) {length}",
         ):
             self.found.sections += [_sized(_part(match), match["length"]) for match in self.take(pattern)]
-        self.take(rf"(?:every|each|first|last|final) {length}")
+        self.take(rf"(?:every|each|first|the last|final) {length}")
         self.take(rf"{length} (?:chord|phrase|progression|pattern|riff|motif|melody|reverb|delay|decay|fade|silence)")
         for match in self.take(rf"(?P<lead>lasting |for |length:? |duration:? )?{length}(?P<long> long)?"):
             if re.fullmatch(_BARS, match["length"]):
@@ -245,7 +254,8 @@ class _Reader:
             rf"|{_PLAYERS} (?:only|alone)\b|solo {_INSTRUMENT}"
         ):
             self.found.instruments += _choices(match[0])
-            self.found.exclusive |= not (is_accompanied and match[0].startswith("solo"))
+            only_opens = re.search(r"\b(?:start|open|begin)\w* (?:with|on) $", match.string[: match.start()][-30:])
+            self.found.exclusive |= not (only_opens or (is_accompanied and match[0].startswith("solo")))
         for match in self.take(_PART):
             # Several names are everyday verbs too: "strings that build slowly".
             earlier = match.string[max(0, match.start() - 40) : match.start("part")]

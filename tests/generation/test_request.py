@@ -32,7 +32,15 @@ def test_a_bass_drum_is_no_bass():
 
 @pytest.mark.parametrize(
     ("length", "seconds"),
-    [("1m30s", 90), ("two and a half minutes", 150), ("half a minute", 30), ("1.5 min", 90), ("90s long", 90)],
+    [
+        ("1m30s", 90),
+        ("1 minute 30", 90),
+        ("one hundred and twenty seconds", 120),
+        ("two and a half minutes", 150),
+        ("half a minute", 30),
+        ("1.5 min", 90),
+        ("90s long", 90),
+    ],
 )
 def test_lengths(length, seconds):
     assert (
@@ -73,3 +81,16 @@ def test_the_caption_has_no_bans(prompt, caption):
 def test_contradictions_are_named(prompt, inputs, message):
     with pytest.raises(MusicLayoutError, match=message):
         read_request(prompt, **inputs)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "events"),
+    [
+        ("intro with piano, drums enter at 0:15", ["the entry of drums at 15 s"]),
+        ("chorus at 0:30 and again at 1:30", ["the chorus at 30 s", "the chorus at 90 s"]),
+        ("cut the drums at 1:00", ["the exit of drums at 60 s"]),
+        ("a song with drums that ends at 1:30", []),
+    ],
+)
+def test_events_find_their_subject(prompt, events):
+    assert [str(event) for event in read_request(prompt).events] == events
