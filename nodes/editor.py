@@ -3,11 +3,14 @@
 from typing import Any
 
 from comfy_api.latest import io
+from server import PromptServer
 
 from ..errors import MusicLayoutError
+from ..files import MAX_TEXT_BYTES
 from ..layout import Layout, parse_layout, to_json
 from .sockets import CATEGORY, LayoutSocket
 
+_INCOMING = "musiclayout_incoming"
 STARTER_LAYOUT = """\
 {"version": 1, "bpm": 120, "time_signature": "4/4", "sections": [
   {"id": "s0", "start": 0, "end": 8, "label": "intro",
@@ -53,6 +56,7 @@ class EditLayout(io.ComfyNode):
                     tooltip="A layout to start from, as JSON or the paper's text. It may be in a code fence.",
                 ),
             ],
+            hidden=[io.Hidden.unique_id],
             outputs=[LayoutSocket.Output(display_name="layout"), io.String.Output(display_name="json")],
         )
 
@@ -67,8 +71,19 @@ class EditLayout(io.ComfyNode):
             return io.NodeOutput(drawn, to_json(drawn))
         if layout is not None and text is not None:
             raise MusicLayoutError("Edit Layout has both `layout` and `text` connected. Disconnect one.")
-        incoming = layout or parse_layout(text or "")
-        return io.NodeOutput(incoming, to_json(incoming), ui={"musiclayout_incoming": [to_json(incoming)]})
+        incoming = layout or _parse_or_show(text or "", cls.hidden.unique_id)
+        return io.NodeOutput(incoming, to_json(incoming), ui={_INCOMING: [to_json(incoming)]})
+
+
+def _parse_or_show(text: str, node_id: str) -> Layout:
+    """A text with a mistake still goes to the editor, where it can be put right. A node that fails has no ui data."""
+    try:
+        return parse_layout(text)
+    except MusicLayoutError:
+        server = PromptServer.instance
+        if server.client_id and 0 < len(text) <= MAX_TEXT_BYTES:
+            server.send_sync(_INCOMING, {"node": node_id, "text": text}, server.client_id)
+        raise
 
 
 NODES = [EditLayout]

@@ -1,0 +1,206 @@
+"""ComfyUI's page in Chromium, driven with the mouse and keyboard as a user would."""
+
+import json
+import re
+import shutil
+from contextlib import contextmanager
+from urllib.parse import unquote, urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 180_000
+_FLAGS = (
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync", "--mute-audio"),
+)
+_SETTINGS = {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False, "Comfy.EnableTooltips": False}
+
+_BUILD = """async ({nodes, links}) => {
+  await app.loadGraphData({version: 0.4, nodes: [], links: [], last_node_id: 0, last_link_id: 0}, true, true,
+                          app.extensionManager.workflow.activeWorkflow);
+  const made = {};
+  for (const [name, {type, pos, size, values = {}}] of Object.entries(nodes)) {
+    const node = (made[name] = LiteGraph.createNode(type));
+    node.title = name;
+    node.pos = pos ?? [1700, 260 * Object.keys(made).length];
+    app.graph.add(node);
+    if (size) node.setSize(size);
+    for (const [widget, value] of Object.entries(values)) node.widgets.find((w) => w.name === widget).value = value;
+  }
+  for (const [source, slot, target, input] of links) made[source].connect(slot, made[target], input);
+  Object.assign(app.canvas.ds, {scale: 0.9, offset: [0, 0]});  // not 1, so that a drag must allow for the zoom
+  app.canvas.setDirty(true, true);
+}"""
+_QUEUE = """() => new Promise((resolve) => {
+  for (const type of ["execution_success", "execution_error"]) {
+    app.api.addEventListener(type, ({detail}) => resolve(detail), {once: true});
+  }
+  app.queuePrompt(0).then(() => Object.keys(app.lastNodeErrors ?? {}).length && resolve({refused: app.lastNodeErrors}));
+})"""
+
+
+@contextmanager
+def start_chromium():
+    """The system's Chromium, or else the one that `playwright install chromium` fetches."""
+    expect.set_options(timeout=PATIENCE_MS / 3)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def open_studio(browser, comfy, frontend=None, vue_nodes=False, theme="dark", **context_options):
+    """`frontend` is a folder whose files are served to the page in place of the server's own."""
+    comfy.request("/api/settings", _SETTINGS | {"Comfy.VueNodes.Enabled": vue_nodes, "Comfy.ColorPalette": theme})
+    context = browser.new_context(**{"viewport": {"width": 1500, "height": 1000}} | context_options)
+    context.set_default_timeout(PATIENCE_MS)
+    context.route(re.compile(f"^(?!{re.escape(comfy.url)}/)"), lambda route: route.abort())
+    if frontend:
+        names = "|".join(re.escape(path.name) for path in frontend.iterdir())
+        own_files = re.compile(f"^{re.escape(comfy.url)}/($|#|({names})(/|$))")
+        context.route(own_files, lambda route: _serve(route, frontend))
+    studio = Studio(context.new_page(), comfy)
+    studio.page.goto(comfy.url)
+    studio.wait_until_ready()
+    yield studio
+    context.close()
+
+
+def _serve(route, frontend):
+    name = unquote(urlsplit(route.request.url).path).lstrip("/")
+    if not name:
+        route.fulfill(response=route.fetch(), path=frontend / "index.html")  # with the server's security policy
+    elif (frontend / name).is_file():
+        route.fulfill(path=frontend / name)
+    else:
+        route.fallback()
+
+
+class Studio:
+    """One page. Nodes are named by their titles."""
+
+    def __init__(self, page, comfy):
+        self.page = page
+        self.comfy = comfy
+        self.errors = []
+        page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
+        page.on("dialog", lambda dialog: dialog.accept())  # "Leave this page?"
+
+    def wait_until_ready(self):
+        self.page.wait_for_function(
+            """() => window.app?.extensionManager?.workflow?.activeWorkflow && !app.extensionManager.spinner
+                && LiteGraph.registered_node_types.MusicLayoutEdit && !document.querySelector("#splash-loader")"""
+        )
+
+    def build(self, nodes, links=()):
+        """`nodes`: {title: {type, pos, size, values}}. `links`: (source, output number, target, input name)."""
+        self.page.evaluate(_BUILD, {"nodes": nodes, "links": [list(link) for link in links]})
+
+    def on_node(self, title, script, argument=None):
+        """Evaluate a script that sees `node` and `argument`."""
+        find = "const node = app.graph.nodes.find((each) => each.title === title)"
+        return self.page.evaluate(f"([title, argument]) => {{ {find}; return {script}; }}", [title, argument])
+
+    def value(self, title, widget):
+        return self.on_node(title, "node.widgets.find((w) => w.name === argument).value", widget)
+
+    def set_value(self, title, widget, value):
+        script = "((w) => { w.value = argument[1]; w.callback?.(w.value); })"
+        self.on_node(title, script + "(node.widgets.find((w) => w.name === argument[0]))", [widget, value])
+
+    def id_of(self, title):
+        return str(self.on_node(title, "node.id"))
+
+    def queue(self):
+        """Run the graph to its end. Returns its history entry."""
+        ending = self.page.evaluate(_QUEUE)
+        assert "refused" not in ending, ending
+        path = f"/history/{ending['prompt_id']}"
+        while not (history := self.comfy.json(path)):
+            self.page.wait_for_timeout(50)
+        return history[ending["prompt_id"]]
+
+    def workflow(self):
+        return self.page.evaluate("async () => JSON.parse(JSON.stringify((await app.graphToPrompt()).workflow))")
+
+    def open_file(self, workflow):
+        file = {"name": "shared.json", "mimeType": "application/json", "buffer": json.dumps(workflow).encode()}
+        self.page.evaluate("() => { window.nodeBefore = app.graph.nodes[0]; }")
+        self.page.set_input_files("#comfy-file-input", file)
+        self.page.wait_for_function("() => app.graph.nodes.length && app.graph.nodes[0] !== window.nodeBefore")
+
+    def reload(self, once_stored):
+        """Reload the page, once the browser's draft of the workflow holds the text `once_stored`."""
+        self.page.wait_for_function("(text) => JSON.stringify({...localStorage}).includes(text)", arg=once_stored)
+        self.page.reload()
+        self.wait_until_ready()
+
+
+class Editor:
+    """The timeline of the page's one Edit Layout node, whose title is "edit"."""
+
+    def __init__(self, studio):
+        self.studio = studio
+        self.page = studio.page
+        self.panel = self.page.locator(".ml-editor")
+        self.status = self.panel.get_by_role("status")
+        self.settle()
+
+    def settle(self):
+        expect(self.panel).to_be_visible()
+        expect(self.panel).to_have_attribute("aria-busy", "false")
+
+    def layout(self):
+        self.settle()
+        return json.loads(self.studio.value("edit", "timeline"))
+
+    def spans(self):
+        return [(section["label"], section["start"], section["end"]) for section in self.layout()["sections"]]
+
+    def roles(self, instrument):
+        return [
+            [role.partition(":")[2] for role in section["roles"] if role.startswith(f"{instrument}:")]
+            for section in self.layout()["sections"]
+        ]
+
+    def button(self, name):
+        return self.panel.get_by_role("button", name=name, exact=True)
+
+    def field(self, name):
+        return self.panel.locator(f'[aria-label="{name}"]')
+
+    def type_into(self, name, text):
+        self.field(name).fill(text)
+        self.field(name).press("Enter")
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def point(self, time_s, row="sections", register="mid"):
+        """A place on the screen. `row` is "ruler", "sections" or an instrument."""
+        selector = {"ruler": ".ml-rulers", "sections": ".ml-blocks"}.get(row, f'[data-instrument="{row}"]')
+        end_s = self.spans()[-1][2]
+        self.panel.locator(".ml-stage").hover(trial=True)  # waits until the node has stopped moving
+        track, last = self.panel.evaluate(
+            """(panel, selectors) => selectors.map((s) => [...panel.querySelectorAll(s)].at(-1))
+                                              .map((found) => found.getBoundingClientRect().toJSON())""",
+            [selector, ".ml-block"],
+        )
+        x = track["left"] + (last["right"] - track["left"]) * time_s / end_s
+        return x, track["top"] + track["height"] * {"high": 0.2, "mid": 0.5, "low": 0.8}[register]
+
+    def click(self, *place, **options):
+        self.page.mouse.click(*self.point(*place), **options)
+
+    def drag(self, from_s, to_s, *row, holding=None, button="left"):
+        start, end = self.point(from_s, *row), self.point(to_s, *row)
+        self.page.mouse.move(*start)
+        self.page.mouse.down(button=button)
+        if holding:
+            self.page.keyboard.down(holding)
+        self.page.mouse.move(*end, steps=3)
+        self.page.mouse.up(button=button)
+        if holding:
+            self.page.keyboard.up(holding)

@@ -1,0 +1,70 @@
+/** @file Building elements. Strings become text nodes, never markup. */
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/**
+ * @param {string} tag
+ * @param {Object} [attributes] `on...` adds a listener and `style` takes an object. False and null are left out.
+ * @param {...(Node|string|false|null|undefined)} children
+ */
+export function element(tag, attributes = {}, ...children) {
+  const made = ["svg", "path"].includes(tag) ? document.createElementNS(SVG, tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === false || value === null || value === undefined) continue;
+    if (name.startsWith("on")) made.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.entries(value).forEach((property) => made.style.setProperty(...property));
+    else made.setAttribute(name, value);
+  }
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+/** @param {string} outline An SVG path in a square of 16. */
+export function icon(outline) {
+  return element(
+    "svg",
+    { class: "ml-icon", viewBox: "0 0 16 16", "aria-hidden": "true" },
+    element("path", { d: outline }),
+  );
+}
+
+/** @param {string|Node} face Text, or an icon, which `hint` then names. */
+export function button(face, hint, onclick) {
+  const name = typeof face !== "string" && hint.replace(/ \(.*/, "");
+  return element("button", { type: "button", title: hint, "aria-label": name, onclick }, face);
+}
+
+/** A control under or beside its caption. */
+export function captioned(caption, control, size = "") {
+  control.setAttribute("aria-label", caption);
+  return element("label", { class: `ml-field ${size}` }, element("span", {}, caption), control);
+}
+
+/** A vocabulary word as it is shown. */
+export const spoken = (word) => String(word).replaceAll("_", " ");
+
+/** @param {Array<string|[string, string]>} choices Words, or pairs of value and text. */
+export function setChoices(select, choices, value) {
+  const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, spoken(choice)]));
+  if (!pairs.some(([offered]) => offered === value)) pairs.push([value, value]);
+  const signature = JSON.stringify(pairs);
+  if (select.dataset.choices !== signature)
+    select.replaceChildren(...pairs.map(([key, text]) => new Option(text, key)));
+  select.dataset.choices = signature;
+  select.value = value;
+}
+
+/** Show a value in a text box, unless it would wipe out something half typed. */
+export function setText(input, value) {
+  if (input.dataset.shown !== String(value) || input !== document.activeElement) {
+    if (input.value !== String(value)) input.value = value;
+  }
+  input.dataset.shown = value;
+}
+
+/** Buttons of which one is on. Returns the element, and a function that shows which. */
+export function switcher(name, choices, onChoose) {
+  const buttons = choices.map((choice) => button(choice, `${name}: ${choice}`, () => onChoose(choice)));
+  const show = (chosen) => buttons.forEach((each, index) => (each.ariaPressed = String(choices[index] === chosen)));
+  return { element: element("div", { class: "ml-switcher", role: "group", "aria-label": name }, ...buttons), show };
+}

@@ -1,0 +1,80 @@
+/** @file The keyboard. docs/editor.md lists the keys. */
+
+import { claimKey } from "../host.js";
+
+export const ZOOM_STEP = 1.5;
+
+/** Such as "Ctrl+Shift+z". Command counts as Ctrl, and a letter of another script as the Latin one on its key. */
+function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
+  const isForeign = /^[^\p{ASCII}]$/u.test(key) && code.startsWith("Key");
+  const name = key.length === 1 ? (isForeign ? code.slice(3) : key).toLowerCase() : key;
+  const isShifted = shiftKey && /^[a-z]/i.test(name); // on many keyboards "+" and the digits need Shift
+  return [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", isShifted && "Shift", name].filter(Boolean).join("+");
+}
+
+/** @param {import("./session.js").Session} session */
+function timelineKeys(session) {
+  const moveLane = (rows) => {
+    const lanes = [null, ...session.lanes];
+    const at = Math.max(0, Math.min(lanes.length - 1, lanes.indexOf(session.lane) + rows));
+    session.select(session.index, lanes[at]);
+  };
+  const moveTo = (index) => {
+    session.cursorS = null;
+    session.select(index, session.lane);
+  };
+  const cycle = (field) => () => {
+    const words = session.store.vocabulary[field];
+    session.setBrush({ [field]: words[(words.indexOf(session.brush[field]) + 1) % words.length] });
+  };
+  const toggle = () => session.lane !== null && session.toggleRole();
+  const remove = (leaveRest) => () =>
+    session.lane === null ? session.removeSection(leaveRest) : session.role && toggle();
+  const zoomBy = (factor) => () => session.view({ zoom: session.zoom * factor });
+  return {
+    ArrowLeft: () => moveTo(session.index - 1),
+    ArrowRight: () => moveTo(session.index + 1),
+    Home: () => moveTo(0),
+    End: () => moveTo(Infinity),
+    ArrowUp: () => moveLane(-1),
+    ArrowDown: () => moveLane(1),
+    "Shift+ArrowLeft": () => session.lengthen(-1),
+    "Shift+ArrowRight": () => session.lengthen(1),
+    "Alt+ArrowLeft": () => session.moveBy(-1),
+    "Alt+ArrowRight": () => session.moveBy(1),
+    Enter: toggle,
+    " ": toggle,
+    Delete: remove(false),
+    Backspace: remove(false),
+    "Shift+Delete": remove(true),
+    "Shift+Backspace": remove(true),
+    a: () => session.add(),
+    s: () => session.split(),
+    "Ctrl+d": () => session.duplicate(),
+    q: () => session.quantise(),
+    r: cycle("register"),
+    d: cycle("density"),
+    e: cycle("energy"),
+    "+": zoomBy(ZOOM_STEP),
+    "=": zoomBy(ZOOM_STEP),
+    "-": zoomBy(1 / ZOOM_STEP),
+    0: zoomBy(0),
+  };
+}
+
+/** Undo works everywhere in `panel` but in text boxes, which have their own. The other keys work on the timeline. */
+export function followKeys(panel, timeline, session) {
+  const step = (direction) => () => session.store.step(direction);
+  const history = { "Ctrl+z": step("undo"), "Ctrl+Shift+z": step("redo"), "Ctrl+y": step("redo") };
+  const onTimeline = { ...history, ...timelineKeys(session) };
+  panel.addEventListener("keydown", (event) => {
+    const keys = event.target === timeline ? onTimeline : event.target.matches("input, textarea") ? {} : history;
+    const command = keys[chordOf(event)];
+    if (command) {
+      claimKey(event);
+      command();
+    } else if (!event.ctrlKey && !event.metaKey) {
+      event.stopPropagation(); // Ctrl+Enter and Ctrl+S still queue and save
+    }
+  });
+}

@@ -1,0 +1,203 @@
+/** @file What is selected and how it is viewed, and the commands that buttons, keys and the mouse share. */
+
+import { clock, durationOf, toMilliseconds } from "../timeline/time.js";
+import * as arrange from "./arrange.js";
+import { alter, erase, findRole, paint, rolesOf } from "./roles.js";
+
+const MAX_ZOOM = 32;
+const middleOf = (words) => words[Math.floor(words.length / 2)];
+
+export class Session {
+  /** The selected instrument, or null while the section itself is selected. */
+  lane = null;
+  /** Where Split cuts, once the ruler has been clicked. */
+  cursorS = null;
+  /** @type {"bar"|"beat"|"off"} */
+  snap = "bar";
+  zoom = 1;
+  /** @type {"Timeline"|"Text"} */
+  tab = "Timeline";
+
+  #index = 0;
+  #brush = {};
+  #lanes = new Set();
+
+  /** @param {import("./store.js").Store} store */
+  constructor(store) {
+    this.store = store;
+  }
+
+  get sections() {
+    return this.store.layout?.sections ?? [];
+  }
+
+  get index() {
+    return Math.max(0, Math.min(this.#index, this.sections.length - 1));
+  }
+
+  get section() {
+    return this.sections[this.index];
+  }
+
+  /** The selected role, if the selected instrument plays in the selected section. */
+  get role() {
+    return this.section && findRole(this.section, this.lane, this.#brush.register);
+  }
+
+  /** What painting gives: the values last chosen or picked up. */
+  get brush() {
+    const [register, density, energy] = ["register", "density", "energy"].map((f) =>
+      middleOf(this.store.vocabulary[f]),
+    );
+    return { register, density, energy, ...this.#brush, ...this.role, instrument: this.lane };
+  }
+
+  /** The instruments that play, and those added or emptied by hand, in the vocabulary's order. */
+  get lanes() {
+    const used = new Set([...this.sections.flatMap(rolesOf).map((role) => role.instrument), ...this.#lanes]);
+    const known = this.store.vocabulary.instrument;
+    return [...new Set([...known.filter((name) => used.has(name)), ...used])].slice(0, 2 * known.length);
+  }
+
+  /** The distance between snapping points. Without a tempo, bars are seconds and beats are tenths. */
+  get stepS() {
+    const { bar_s: bar = 1, beat_s: beat = 0.1 } = this.store.grid ?? {};
+    return { bar, beat, off: 0.01 }[this.snap];
+  }
+
+  snapped(seconds, stepS = this.stepS) {
+    return toMilliseconds(
+      Math.max(0, Math.min(this.store.vocabulary.max_duration_s, Math.round(seconds / stepS) * stepS)),
+    );
+  }
+
+  /** Change any of `lane`, `cursorS`, `snap`, `zoom` and `tab`. */
+  view(changes) {
+    Object.assign(this, changes);
+    this.zoom = Math.max(1, Math.min(MAX_ZOOM, this.zoom));
+    this.store.announce();
+  }
+
+  select(index, lane = null, register = this.#brush.register) {
+    this.#brush = { ...this.brush, ...(register && { register }) };
+    this.#index = Math.max(0, Math.min(index, this.sections.length - 1));
+    if (lane !== null) this.#lanes.add(lane); // or it would vanish under the pointer with its last role
+    this.view({ lane });
+  }
+
+  /** Let `change` work on the selected section and the list that it is in. */
+  editSection(change, options) {
+    this.store.edit(({ sections }) => change(sections[this.index], sections), options);
+  }
+
+  add() {
+    this.editSection((_, sections) => arrange.addAfter(sections, this.index));
+    this.select(this.index + 1);
+  }
+
+  duplicate() {
+    this.editSection((_, sections) => arrange.duplicate(sections, this.index));
+    this.select(this.index + 1);
+  }
+
+  /** Cut at a time; by default at the cursor, or else in the middle of the selected section. */
+  async split(seconds = this.cursorS) {
+    const { start, end } = this.section;
+    const middle = this.snapped((start + end) / 2);
+    const time = seconds ?? (start < middle && middle < end ? middle : toMilliseconds((start + end) / 2));
+    const answer = await this.store.ask("split", time.toFixed(3));
+    if (answer?.layout.sections.length === this.sections.length) {
+      this.store.complain({ message: `There is nothing to split at ${clock(time)}. Click the ruler above a section.` });
+    } else if (answer) {
+      this.store.edit((layout) => Object.assign(layout, answer.layout));
+      this.cursorS = null;
+      this.select(this.sections.findIndex((section) => section.start === time));
+    }
+  }
+
+  removeSection(leaveRest) {
+    if (this.sections.length > 1) this.editSection((_, sections) => arrange.remove(sections, this.index, leaveRest));
+  }
+
+  moveBy(places) {
+    const to = this.index + places;
+    if (!this.sections[to]) return;
+    this.editSection((_, sections) => arrange.reorder(sections, this.index, to));
+    this.select(to, this.lane);
+  }
+
+  /** Move the section's end by steps of the grid, and all that follows with it. */
+  lengthen(steps) {
+    const end = this.snapped(this.section.end + steps * this.stepS);
+    if (end > this.section.start) this.editSection((_, all) => arrange.moveEdge(all, this.index, "end", end, "ripple"));
+  }
+
+  /** Put an edge at a typed time. What follows stays, unless it is in the way. */
+  async setEdge(edge, typed) {
+    const { index } = this;
+    const { seconds } = (await this.store.ask("time", typed)) ?? {};
+    if (seconds === undefined) return;
+    const mode = ["roll", "ripple"].find((tried) => {
+      const sections = structuredClone(this.sections);
+      arrange.moveEdge(sections, index, edge, seconds, tried);
+      return Math.abs(sections[index][edge] - seconds) < 0.001;
+    });
+    const { id } = this.sections[index];
+    const message = `Section ${id}: its ${edge} cannot be at ${seconds} s, which leaves no room for what comes before.`;
+    if (mode) this.store.edit(({ sections }) => arrange.moveEdge(sections, index, edge, seconds, mode));
+    else this.store.complain({ message, section: id });
+  }
+
+  /** Give the section a typed number of bars, or without a tempo seconds. What follows moves. */
+  setLength(typed) {
+    const { id, start } = this.section;
+    const lengthS = Number(typed) * (this.store.grid?.bar_s ?? 1);
+    if (lengthS >= arrange.SHORTEST_S && start + lengthS <= this.store.vocabulary.max_duration_s) {
+      this.editSection((_, sections) => arrange.moveEdge(sections, this.index, "end", start + lengthS, "ripple"));
+    } else {
+      this.store.complain({
+        message: `Section ${id}: "${typed}" is no length for it. Type a number such as 8.`,
+        section: id,
+      });
+    }
+  }
+
+  async fitTo(typed) {
+    if (typed === clock(durationOf(this.store.layout))) return;
+    const answer = await this.store.ask("fit", typed);
+    if (answer) this.store.edit((layout) => Object.assign(layout, answer.layout));
+  }
+
+  quantise() {
+    this.store.edit(({ sections }) => arrange.quantise(sections, this.stepS));
+  }
+
+  /** Change the brush, and the selected role with it. */
+  setBrush(changes) {
+    const { role } = this;
+    this.#brush = { ...this.brush, ...changes };
+    if (role) this.editSection((section) => alter(section, role, changes));
+    this.store.announce();
+  }
+
+  toggleRole() {
+    const { role, brush } = this;
+    this.#brush = brush;
+    this.editSection((section) => (role ? erase(section, role) : paint(section, brush)));
+  }
+
+  /** Give a lane to another instrument, in every section. */
+  replaceLane(instrument, replacement) {
+    this.#lanes.delete(instrument);
+    this.lane = replacement;
+    this.store.edit(({ sections }) => {
+      for (const section of sections) {
+        for (const role of rolesOf(section).filter((each) => each.instrument === instrument)) {
+          if (replacement === null) erase(section, role);
+          else alter(section, role, { instrument: replacement });
+        }
+      }
+    });
+    this.select(this.index, replacement);
+  }
+}

@@ -1,0 +1,186 @@
+/** @file Drawing the timeline: rulers, section blocks, and a lane for each instrument. */
+
+import { element, setChoices, spoken } from "../dom.js";
+import { barMarks, barStep, timeMarks } from "../timeline/ruler.js";
+import { clock, durationOf, lengthText, over, percent } from "../timeline/time.js";
+import { touches } from "./arrange.js";
+import { rolesOf } from "./roles.js";
+
+const HEADROOM = 1.03; // room after the end, to take hold of it
+const EDGE_HINT = "Drag to move. Shift: what follows moves too. Alt: open a rest. Ctrl: no snapping.";
+const REMOVE = "(remove)";
+
+export class Stage {
+  /** While a drag lasts, the seconds shown, so that the timeline does not rescale under the pointer. */
+  frozenSpanS = null;
+
+  #session;
+  #names = element("div", { class: "ml-names" });
+  #adder = element("select", { class: "ml-adder", "aria-label": "Add an instrument" });
+  #revealed = "";
+
+  /** @param {import("./session.js").Session} session */
+  constructor(session) {
+    this.#session = session;
+    this.ruler = element("div", { class: "ml-rulers", title: "Click to choose where Split cuts" });
+    this.blocks = element("div", { class: "ml-blocks" });
+    this.lanes = element("div", { class: "ml-lanes" });
+    this.corner = element("div", { class: "ml-corner" });
+    this.head = element("div", { class: "ml-head" }, this.ruler, this.blocks);
+    this.sheet = element("div", { class: "ml-sheet" }, this.corner, this.head, this.#names, this.lanes);
+    const attributes = { class: "ml-stage", tabindex: 0, role: "application", "aria-label": "Timeline" };
+    this.element = element("div", attributes, this.sheet);
+    this.#adder.addEventListener("change", () => {
+      session.select(session.index, this.#adder.value);
+      this.element.focus({ preventScroll: true });
+    });
+    this.corner.append(element("div", { class: "ml-ruler-names" }), this.#adder);
+    new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.element);
+  }
+
+  get spanS() {
+    return this.frozenSpanS ?? durationOf(this.#session.store.layout) * HEADROOM;
+  }
+
+  draw() {
+    const { store, sections, zoom } = this.#session;
+    if (!store.layout) return;
+    const { lanes } = this.#session;
+    this.sheet.style.setProperty("--zoom", zoom);
+    this.#drawRulers();
+    this.blocks.replaceChildren(...sections.map(this.#block, this), ...sections.flatMap(this.#edges, this));
+    this.lanes.replaceChildren(...lanes.map(this.#lane, this), ...this.#guides());
+    this.#drawNames(lanes);
+    this.#reveal();
+  }
+
+  #drawRulers() {
+    const { store, cursorS } = this.#session;
+    const [spanS, widthPx] = [this.spanS, this.head.offsetWidth];
+    const rows = { time: timeMarks(spanS, widthPx), ...(store.grid && { bar: barMarks(spanS, widthPx, store.grid) }) };
+    this.ruler.replaceChildren(...Object.values(rows).map((marks) => element("div", { class: "ml-ruler" }, ...marks)));
+    this.corner.firstChild.replaceChildren(...Object.keys(rows).map((name) => element("div", {}, name)));
+    if (cursorS !== null) {
+      const bar = store.grid ? ` · bar ${Math.round((100 * cursorS) / store.grid.bar_s) / 100 + 1}` : "";
+      const style = { left: percent(cursorS, spanS) };
+      const side = cursorS > spanS / 2 ? "left" : "right";
+      this.ruler.append(element("span", { class: "ml-flag", "data-side": side, style }, clock(cursorS) + bar));
+    }
+    const lineS = store.grid ? store.grid.bar_s * barStep(spanS, widthPx, store.grid) : 2 * spanS;
+    this.lanes.style.setProperty("--line-spacing", percent(lineS, spanS));
+  }
+
+  #styleOf(section) {
+    return {
+      ...over(section, this.spanS),
+      "--colour": this.#session.store.derived.get(section.id)?.colour ?? "#b9bec7",
+    };
+  }
+
+  #block(section, index) {
+    const { store } = this.#session;
+    const derived = store.derived.get(section.id) ?? {};
+    const problem = store.problem?.section === section.id && store.problem.message;
+    const length = lengthText(section.end - section.start, store.grid);
+    const kinship = section.family && `${section.family} ${spoken(section.variation ?? derived.variation ?? "")}`;
+    const texture = spoken(section.texture ?? derived.texture ?? "");
+    const facts = [
+      `${section.id} ${section.label}`,
+      `${clock(section.start)} to ${clock(section.end)}`,
+      length,
+      kinship,
+    ];
+    const attributes = {
+      class: "ml-block",
+      style: this.#styleOf(section),
+      title:
+        problem ||
+        [facts.filter(Boolean).join(" · "), texture, section.prompt, section.lyrics].filter(Boolean).join("\n"),
+      "data-index": index,
+      "aria-current": index === this.#session.index && "true",
+      "aria-invalid": problem && "true",
+    };
+    const words = [section.prompt && "✎", section.lyrics && "♪"].filter(Boolean).join(" ");
+    return element(
+      "div",
+      attributes,
+      element("b", {}, problem && "⚠ ", section.label),
+      element("small", {}, [section.id, words].join(" "), element("span", { class: "ml-detail" }, ` · ${length}`)),
+      element("small", { class: "ml-detail" }, kinship || texture),
+    );
+  }
+
+  #edges(section, index, sections) {
+    return (touches(sections[index - 1], section) ? ["end"] : ["start", "end"]).map((edge) => {
+      const style = { left: percent(section[edge], this.spanS) };
+      return element("div", { class: "ml-edge", title: EDGE_HINT, "data-index": index, "data-edge": edge, style });
+    });
+  }
+
+  #lane(instrument) {
+    const { store, sections, index, lane, role: chosen } = this.#session;
+    const { register: registers, density: densities, energy: energies } = store.vocabulary;
+    const cells = sections.map((section, at) => {
+      const isSelected = at === index && instrument === lane;
+      const clips = rolesOf(section)
+        .filter((role) => role.instrument === instrument)
+        .map((role) =>
+          element("div", {
+            class: "ml-clip",
+            title: `${spoken(instrument)}: ${role.register} register, ${role.density} density, ${role.energy} energy`,
+            style: { "--row": Math.max(0, registers.indexOf(role.register)) },
+            "data-density": densities.indexOf(role.density),
+            "data-energy": energies.indexOf(role.energy),
+            "aria-current": isSelected && role.register === chosen.register && "true",
+          }),
+        );
+      const attributes = { class: "ml-cell", "data-index": at, "aria-current": isSelected && "true" };
+      return element("div", { ...attributes, style: this.#styleOf(section) }, ...clips);
+    });
+    return element("div", { class: "ml-lane", "data-instrument": instrument }, ...cells);
+  }
+
+  #guides() {
+    const { section, cursorS } = this.#session;
+    const column = element("div", { class: "ml-column", style: over(section, this.spanS) });
+    if (cursorS === null) return [column];
+    return [column, element("div", { class: "ml-playhead", style: { left: percent(cursorS, this.spanS) } })];
+  }
+
+  /** Each name is a menu that gives the lane to another instrument. They are kept, so that an open one stays open. */
+  #drawNames(lanes) {
+    const session = this.#session;
+    const unused = session.store.vocabulary.instrument.filter((instrument) => !lanes.includes(instrument));
+    setChoices(this.#adder, [["", "+ instrument"], ...unused], "");
+    while (this.#names.children.length > lanes.length) this.#names.lastChild.remove();
+    lanes.forEach((instrument, at) => {
+      const menu = this.#names.children[at] ?? this.#names.appendChild(this.#laneMenu(at));
+      setChoices(menu, [instrument, ...unused, REMOVE], instrument);
+      menu.ariaLabel = `Instrument of lane ${at + 1}`;
+      menu.ariaCurrent = String(instrument === session.lane);
+    });
+  }
+
+  #laneMenu(at) {
+    const onchange = ({ target }) =>
+      this.#session.replaceLane(this.#session.lanes[at], target.value === REMOVE ? null : target.value);
+    return element("select", { title: "Replace or remove this instrument everywhere", onchange });
+  }
+
+  /** Scroll a new selection into view, but not under a pointer that is dragging. */
+  #reveal() {
+    const { index, lane, zoom } = this.#session;
+    const selection = JSON.stringify([index, lane, zoom]);
+    const isNew = selection !== this.#revealed;
+    this.#revealed = selection;
+    if (!isNew || this.frozenSpanS !== null) return;
+    const stage = this.element;
+    const nearest = (scroll, start, size, room) => Math.min(start, Math.max(scroll, start + size - room));
+    const block = this.blocks.children[index];
+    const roomPx = stage.clientWidth - this.corner.offsetWidth;
+    stage.scrollLeft = nearest(stage.scrollLeft, block.offsetLeft, block.offsetWidth, roomPx);
+    const row = this.lanes.children[this.#session.lanes.indexOf(lane)];
+    const heightPx = stage.clientHeight - this.head.offsetHeight;
+    if (row) stage.scrollTop = nearest(stage.scrollTop, row.offsetTop, row.offsetHeight, heightPx);
+  }
+}

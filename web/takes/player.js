@@ -1,0 +1,79 @@
+/** @file Playing one take at a time. Web Audio, unlike an audio element, loops without a gap and stops on the sample. */
+
+import { api } from "../../../scripts/api.js";
+
+const SAMPLE_RATE = 48000; // that of both models, so that a loop's seam is not resampled
+
+let context;
+let decoded = { url: null, buffer: null };
+let current = null;
+
+function decode({ filename, subfolder, type }) {
+  const url = `/view?${new URLSearchParams({ filename, subfolder, type })}`;
+  if (decoded.url !== url) {
+    const buffer = api.fetchApi(url).then(async (response) => {
+      if (!response.ok) throw new Error("The audio is gone; ComfyUI clears previews when it restarts. Run again.");
+      return context.decodeAudioData(await response.arrayBuffer());
+    });
+    buffer.catch(() => (decoded.url = null));
+    decoded = { url, buffer };
+  }
+  return decoded.buffer;
+}
+
+/** One stretch of playing. Starting one stops any other on the page. */
+export class Playback {
+  #source = null;
+  #startedAtS = 0;
+  #volume;
+  #fromS;
+  #onEnd;
+
+  /**
+   * @param {{filename: string, subfolder: string, type: string, loop: boolean}} take
+   * @param {Object} options
+   * @param {number} options.fromS
+   * @param {number} [options.toS] Without it the take plays to its end, and a loop goes round.
+   * @param {number} options.gain
+   * @param {(ending: {finished?: boolean, error?: Error}) => void} options.onEnd
+   */
+  constructor(take, { fromS, toS, gain, onEnd }) {
+    current?.stop();
+    current = this;
+    context ??= new AudioContext({ sampleRate: SAMPLE_RATE });
+    context.resume();
+    this.#fromS = fromS;
+    this.#onEnd = onEnd;
+    this.#volume = new GainNode(context, { gain });
+    this.#start(take, toS).catch((error) => this.stop({ error }));
+  }
+
+  get positionS() {
+    if (!this.#source) return this.#fromS;
+    const { loop, buffer } = this.#source;
+    const seconds = this.#fromS + context.currentTime - this.#startedAtS;
+    return loop ? seconds % buffer.duration : Math.min(seconds, buffer.duration);
+  }
+
+  setGain(gain) {
+    this.#volume.gain.setTargetAtTime(gain, context.currentTime, 0.02);
+  }
+
+  stop(ending = {}) {
+    if (current !== this) return;
+    current = null;
+    this.#source?.stop();
+    this.#volume.disconnect();
+    this.#onEnd(ending);
+  }
+
+  async #start(take, toS) {
+    const buffer = await decode(take);
+    if (current !== this) return;
+    this.#source = new AudioBufferSourceNode(context, { buffer, loop: take.loop && toS === undefined });
+    this.#source.addEventListener("ended", () => this.stop({ finished: true }));
+    this.#source.connect(this.#volume).connect(context.destination);
+    this.#source.start(0, this.#fromS, toS === undefined ? undefined : toS - this.#fromS);
+    this.#startedAtS = context.currentTime;
+  }
+}
