@@ -11,7 +11,7 @@ _N_FFT, _N_BANDS = 2048, 28
 _FRAMES_AT_ONCE = 2048
 _DRUM_BAND_HZ, _PITCH_BAND_HZ = (3000, 10_000), (130, 2100)
 _NOVELTY_WINDOWS_S = (1.0, 2.0, 4.0)
-_MIN_SECTION_S, _SNAP_S = 2.5, 0.5
+_MIN_SECTION_S, _SNAP_S = 2.5, 0.6
 _TEMPO_RANGE = (50, 200)
 
 
@@ -61,7 +61,7 @@ def analyse(waveform: Tensor, sample_rate: int) -> Analysis:
 def find_boundaries(analysis: Analysis) -> list[float]:
     """The times at which the sound changes most and stays changed, each moved to the attack that begins the change."""
     loudness = analysis.bands.pow(0.5)
-    features = torch.cat([loudness, 4 * _rises(loudness)], 1)
+    features = torch.cat([loudness, 8 * _rises(loudness)], 1)
     novelty = sum((_change(features, round(window_s / FRAME_S)) for window_s in _NOVELTY_WINDOWS_S), torch.zeros(1))
     reach, snap = round(_MIN_SECTION_S / FRAME_S), round(_SNAP_S / FRAME_S)
     is_peak = novelty == functional.max_pool1d(novelty[None], 2 * reach + 1, 1, reach)[0]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from ..models.interface import Progress
+from ..models.progress import Progress
 
 
 @contextmanager

@@ -17,8 +17,9 @@ from ..generation.take_file import check_audio_path
 from ..layout import Layout, assign_lyrics
 from ..models import MODEL_NAMES
 from ..models.acestep import Lora
-from ..models.interface import Model, Progress
+from ..models.interface import Model
 from ..models.placement import Placement
+from ..models.progress import Progress
 from .layouts import check_layout_path, read_any_layout, save_layout, summary
 from .progress import terminal_progress
 

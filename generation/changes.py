@@ -31,13 +31,15 @@ def unchanged_sections(old: Layout, new: Layout, named: Collection[str]) -> dict
 
 def _is_unchanged(old: Layout, before: Section, new: Layout, after: Section) -> bool:
     """A derived field counts only where it is now written, and says something else than it did."""
-    was_repeat, is_repeat = old.prototype_of(before) is not None, new.prototype_of(after) is not None
+    repeated, repeats = (
+        prototype and prototype.id for prototype in (old.prototype_of(before), new.prototype_of(after))
+    )
     return (
         abs(before.duration_s - after.duration_s) < SAME_LENGTH_S
         and (before.label, set(before.roles)) == (after.label, set(after.roles))
         and (before.prompt.split(), before.lyrics.split()) == (after.prompt.split(), after.lyrics.split())
-        and (before.family == after.family or not (was_repeat or is_repeat))
-        and (after.variation in (None, old.variation_of(before)) or not (was_repeat and is_repeat))
+        and (before.family == after.family or repeated == repeats)
+        and (after.variation in (None, old.variation_of(before)) or not (repeated and repeats))
         and after.texture in (None, old.texture_of(before))
         and after.change in (None, old.change_of(before))
         and after.family_role in (None, old.family_role_of(before))

@@ -10,7 +10,8 @@ from torch import Tensor
 from ..errors import MusicLayoutError
 from ..layout import Layout
 from ..models import load_model
-from ..models.interface import CodeDecoder, Model, Progress, Text, no_progress
+from ..models.interface import CodeDecoder, Model, Text
+from ..models.progress import Progress, no_progress
 from .looping import in_whole_bars, with_overhang
 from .plan import settle
 from .render import render

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..layout import VARIATIONS, Layout, Section, parse_lyrics
 from ..layout.time import COMMON_TIME
-from ..models.interface import Model, Pick, PlanWriter, Progress, Text
+from ..models.interface import Model, Pick, PlanWriter, Text
+from ..models.progress import Progress, no_progress
 from .plan_form import Form, Move, singable
 from .plan_metadata import METRES, ON_THE_BAR, MetadataOptions, fitting_tempi, key_options, misfit, prefer
 from .plan_roles import RolePlanner
@@ -35,7 +36,7 @@ def plan(
     banned_instruments: Names = (),
     sections: Names = (),
     events: Names = (),
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = no_progress,
 ) -> Layout:
     """A layout that obeys what the prompt says outright. Explicit inputs win over the prompt."""
     request = read_request(

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..errors import MusicLayoutError
 from ..layout import Layout, Section
-from ..models.interface import Model, Progress, no_progress
+from ..models.interface import Model
+from ..models.progress import Progress, no_progress
 from .changes import unchanged_sections
 from .compose import open_codes, write_codes
 from .looping import in_whole_bars

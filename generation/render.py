@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..audio.level import fade_out, gain_under_ceiling
 from ..errors import MusicLayoutError
-from ..models.interface import Model, Progress, no_progress
+from ..models.interface import Model
+from ..models.progress import Progress, no_progress
 from .guidance import Guidance
 from .looping import close_loop
 from .sampler import Kept, sample, schedule

@@ -6,7 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from ..models.interface import Denoiser, Progress
+from ..models.interface import Denoiser
+from ..models.progress import Progress
 from .guidance import Guidance
 
 

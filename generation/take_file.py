@@ -129,7 +129,7 @@ def _pack(take: Take) -> bytes:
         n_samples=take.waveform.shape[1],
     )
     tensors = {
-        "record": torch.frombuffer(bytearray(json.dumps(record.model_dump()).encode()), dtype=torch.uint8),
+        "record": torch.frombuffer(bytearray(json.dumps(record.model_dump(mode="json")).encode()), dtype=torch.uint8),
         "codes": codes.indices.int(),
         "latents": take.latents,
         **({} if take.timbre is None else {"timbre": take.timbre}),

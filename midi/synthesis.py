@@ -13,6 +13,7 @@ from ..errors import MusicLayoutError
 from .performance import Performance, midi_bytes, split_into_ports
 
 SAMPLE_RATE = 48_000
+_CLIPPED = 0.999
 
 
 def default_soundfont() -> Path:
@@ -25,13 +26,17 @@ def synthesize(performance: Performance, soundfont: Path, n_samples: int) -> np.
     mix = np.zeros((2, n_samples), dtype=np.float32)
     font = _read_soundfont(soundfont)
     for port in split_into_ports(performance.parts):  # the synthesiser has one port
-        song = midi_bytes(replace(performance, parts=[part for _, part in port]))
-        try:
-            wave = midirenderer.render_wave_from(font, song)
-        except RuntimeError as error:
-            raise MusicLayoutError(f"Cannot play the SoundFont {soundfont}: {error}. Accepted: SF2 files.") from error
-        samples, _ = soundfile.read(io.BytesIO(wave), frames=n_samples, dtype="float32")
-        mix[:, : len(samples)] += samples.T
+        # It gives 16-bit samples, so what would clip is played more softly and turned up afterwards.
+        for softer in (1, 2, 4):
+            parts = [replace(part, volume=round(part.volume / softer)) for _, part in port]
+            try:
+                wave = midirenderer.render_wave_from(font, midi_bytes(replace(performance, parts=parts)))
+            except RuntimeError as error:
+                raise MusicLayoutError(f"Cannot play the SoundFont {soundfont}: {error}. Accepted: SF2.") from error
+            samples, _ = soundfile.read(io.BytesIO(wave), frames=n_samples, dtype="float32")
+            if max(samples.max(initial=0), -samples.min(initial=0)) < _CLIPPED:
+                break
+        mix[:, : len(samples)] += samples.T * softer**2  # a channel's level is the square of its volume
     return mix
 
 

@@ -11,16 +11,9 @@ from torch import Tensor
 
 from ..errors import MusicLayoutError
 from ..layout import Layout, Section
+from .progress import Progress
 
 Option = TypeVar("Option")
-Progress = Callable[[str, int, int], None]
-"""Called with (stage, done, total). It cancels the work by raising."""
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    pass
-
-
 Pick = Callable[[Tensor], int]
 """Samples one index from a vector of logits."""
 
@@ -126,9 +119,9 @@ class Model(ABC):
         """A hash that identifies the weights."""
 
     @property
+    @abstractmethod
     def code_space(self) -> str:
         """Models with equal values can render each other's codes."""
-        return "ace-step-1.5"
 
     @abstractmethod
     def plan_writer(self, text: Text, pick: Pick) -> AbstractContextManager[PlanWriter]: ...

@@ -84,19 +84,23 @@ class Placement:
         allowed = self.capacity_bytes() - working_bytes
         others = [other for reference in self._use_order if (other := reference()) is not None and other is not network]
         while others and weight_bytes(network) + sum(map(self.resident_bytes, others)) > allowed:
-            self._keep_resident(others.pop(0), 0)
+            self.keep_resident(others.pop(0), 0)
         self._use_order = [ref(used) for used in (*others, network)]
-        self._keep_resident(network, allowed)
+        self.keep_resident(network, allowed)
 
     def release(self) -> None:
         """Take every network off the device."""
         for network in list(self._originals):
-            self._keep_resident(network, 0)
+            self.keep_resident(network, 0)
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
 
     def resident_bytes(self, network: nn.Module) -> int:
         return sum(weight.nbytes for weight in self._originals.get(network, {}).values())
+
+    def streams(self, network: nn.Module) -> bool:
+        """Whether any of its weights have to be fetched each time they are used."""
+        return not self._is_unmanaged and self.resident_bytes(network) < weight_bytes(network)
 
     @property
     def _is_unmanaged(self) -> bool:
@@ -109,7 +113,7 @@ class Placement:
         cached = backend.memory_reserved(self.device) - backend.memory_allocated(self.device)
         return backend.mem_get_info(self.device)[0] + cached
 
-    def _keep_resident(self, network: nn.Module, allowed_bytes: int) -> None:
+    def keep_resident(self, network: nn.Module, allowed_bytes: int) -> None:
         # Embedding tables come last: a lookup reads a few rows, and does so as well from main memory.
         weights = sorted(network.named_parameters(), key=lambda item: item[0] == "embed_tokens.weight")
         wanted = {}

@@ -89,5 +89,5 @@ class _Stage(ModelPatcher):
 
     def _resize(self, by_bytes: float) -> int:
         before = self.loaded_size()
-        self._placement._keep_resident(self._network, int(min(before + by_bytes, self.size)))
+        self._placement.keep_resident(self._network, int(min(before + by_bytes, self.size)))
         return self.loaded_size() - before

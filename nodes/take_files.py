@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import folder_paths
 from comfy_api.latest import io
 
 from ..audio.files import SUFFIXES
@@ -10,7 +9,7 @@ from ..generation.render import midi_of
 from ..generation.take import Take
 from ..generation.take_file import load_take, take_bytes
 from ..models.interface import Model
-from .paths import input_choices, input_file, save_output
+from .paths import file_stamp, input_choices, input_file, output_record, save_output
 from .sockets import CATEGORY, ModelSocket, TakeSocket
 from .takes import take_outputs, take_values
 
@@ -22,9 +21,8 @@ def _prefix_input() -> io.String.Input:
 
 
 def _saved(path: Path, kind: str) -> io.NodeOutput:
-    relative = path.resolve().relative_to(Path(folder_paths.get_output_directory()).resolve())
-    record = {"filename": path.name, "subfolder": "/".join(relative.parts[:-1]), "type": "output"}
-    return io.NodeOutput(ui={kind: [record], "text": [f"Saved {relative.as_posix()}"]})
+    record = output_record(path)
+    return io.NodeOutput(ui={kind: [record], "text": [f"Saved {Path(record['subfolder'], path.name).as_posix()}"]})
 
 
 class SaveTake(io.ComfyNode):
@@ -82,9 +80,8 @@ class LoadTake(io.ComfyNode):
         return True  # the list is only a suggestion; `input_file` says what is wrong with any other name
 
     @classmethod
-    def fingerprint_inputs(cls, file: str | None) -> object:
-        stamp = input_file(file).stat() if file else None
-        return stamp and (stamp.st_mtime_ns, stamp.st_size)
+    def fingerprint_inputs(cls, file: str | None) -> str:
+        return file_stamp(file)
 
     @classmethod
     def execute(cls, file: str) -> io.NodeOutput:

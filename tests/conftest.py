@@ -1,5 +1,7 @@
 import pytest
 
+from musiclayout.models import load_model
+
 from .comfyui_host import find_comfyui_host
 
 
@@ -7,6 +9,12 @@ from .comfyui_host import find_comfyui_host
 def comfyui_host():
     """A real ComfyUI: `.folder`, `.python` and `.newer_frontend`."""
     return find_comfyui_host()
+
+
+@pytest.fixture(scope="session")
+def mini():
+    """The trained model that comes with the project."""
+    return load_model("mini")
 
 
 def pytest_runtest_setup(item):

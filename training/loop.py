@@ -50,8 +50,8 @@ def fit(network: nn.Module, optimizers: list[Optimizer], losses: StepLosses, n_s
         bar.set_postfix(smoothed, refresh=False)
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
             states = [optimizer.state_dict() for optimizer in optimizers]
-            with atomic_write(checkpoint) as temporary:
-                torch.save((step + 1, n_steps, network.state_dict(), states), temporary)
+            with atomic_write(checkpoint) as temporary, temporary.open("wb") as file:
+                torch.save((step + 1, n_steps, network.state_dict(), states), file)
             saved_at = time.monotonic()
 
 

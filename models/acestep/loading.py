@@ -6,14 +6,15 @@ from functools import cache
 from pathlib import Path
 
 from ...errors import MusicLayoutError
-from ..interface import Model, Progress
+from ..interface import Model
 from ..placement import Placement
+from ..progress import Progress, no_progress
 from .catalog import DITS, VARIANTS, Kind, Lora
 from .checkpoint import Part, TensorFiles
 from .discovery import is_named_as, published_name, read_config
 from .model import AceStepModel
 from .silence import Silence
-from .sources import Location, ignore_progress, locate
+from .sources import Location, locate
 from .stages import Stages
 from .vocabulary import Vocabulary, layout_tokens_of
 
@@ -29,7 +30,7 @@ def load_ace_step(
     variant: str | None = None,
     loras: Sequence[Lora | tuple[Location, float]] = (),
     placement: Placement | None = None,
-    progress: Progress = ignore_progress,
+    progress: Progress = no_progress,
 ) -> AceStepModel:
     """Find every part, and check its tensors' names and shapes. No weights are read until they are used.
 

@@ -11,18 +11,19 @@ from torch import Tensor
 from ...errors import MusicLayoutError
 from ...layout import Layout, Section
 from ...layout.paper_block import to_layout_block
-from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanField, PlanWriter, Progress, Text
+from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanField, PlanWriter, Text
+from ..progress import Progress, no_progress
 from . import prompts
 from .code_decoder import AceCodeDecoder
 from .denoiser import AceDenoiser
 from .dictation import Dictation
 from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, LATENT_CHANNELS, N_CODES
+from .handover import CODE_SPACE
 from .layout_writer import LayoutWriter
 from .memory import CODES_AT_ONCE, TILE_FRAMES, TIMBRE_FRAMES, USUAL_PROMPT_TOKENS, WorkingBytes
-from .planning import AcePlanWriter, require_supported_duration
+from .planning import AcePlanWriter
 from .prompts import Metadata
 from .silence import SILENCE_CODE, Silence
-from .sources import ignore_progress
 from .stages import Stages
 from .vae import SAMPLE_RATE, SAMPLES_PER_FRAME, in_tiles
 from .vocabulary import Vocabulary
@@ -47,7 +48,7 @@ class AceStepModel(Model):
     sample_rate = SAMPLE_RATE
     n_codebooks = 1
     sings = True
-    code_space = "ace-step-1.5"
+    code_space = CODE_SPACE
 
     def __init__(
         self,
@@ -85,7 +86,6 @@ class AceStepModel(Model):
             yield AcePlanWriter(dictation, prompts.checked(text, self.vocabulary), open_sections)
 
     def code_spans(self, layout: Layout) -> list[range]:
-        require_supported_duration(layout.duration_s)
         starts = [round(section.start_s * CODES_PER_SECOND) for section in layout.sections]
         stops = [round(section.end_s * CODES_PER_SECOND) for section in layout.sections[:-1]]
         last = max(math.ceil(layout.duration_s * CODES_PER_SECOND - 1e-6), 1)  # 12.2 * 5 is not quite 61
@@ -123,7 +123,6 @@ class AceStepModel(Model):
     def denoiser(
         self, text: Text, layout: Layout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
     ) -> Iterator[Denoiser]:
-        require_supported_duration(layout.duration_s)
         text = prompts.checked(text, self.vocabulary)
         source = self.detokenize(codes)
         captions = {Branch.CODES_LYRICS: "", Branch.CODES_LYRICS_CAPTION: text.caption}
@@ -183,7 +182,7 @@ class AceStepModel(Model):
     def encode_latents(self, waveform: Tensor) -> Tensor:
         """The posterior's mean [frames, 64] of 48 kHz stereo that is a whole number of frames long."""
         n_frames = waveform.shape[1] // SAMPLES_PER_FRAME
-        return self._run_vae("vae_encoder", waveform, n_frames, ignore_progress)[:LATENT_CHANNELS].T
+        return self._run_vae("vae_encoder", waveform, n_frames, no_progress)[:LATENT_CHANNELS].T
 
     def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
         return self.encode_latents(timbre_excerpt(waveform, sample_rate))

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...errors import MusicLayoutError
+from ..progress import Progress, no_progress
 from . import catalog, discovery
 from .catalog import Component
 
@@ -23,17 +24,13 @@ class Sources:
     tokenizer: Path
 
 
-def ignore_progress(stage: str, done: int, total: int) -> None:
-    pass
-
-
 def download(
     name: str,
     *,
     lm: Location | None = None,
     search_folders: Iterable[Location] = (),
     download_folder: Location | None = None,
-    progress: Callable[[str, int, int], None] = ignore_progress,
+    progress: Progress = no_progress,
 ) -> Sources:
     """Make sure that everything `load_ace_step(name, lm=lm)` needs is on disk, and say where."""
     return locate(name, lm, search_folders, download_folder, True, progress)
@@ -45,7 +42,7 @@ def locate(
     search_folders: Iterable[Location],
     download_folder: Location | None,
     may_download: bool,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
     holds: Callable[[Path, catalog.Kind], bool] = lambda path, kind: False,
 ) -> Sources:
     """`holds` says whether a checkpoint given by path has a part of some kind inside it."""

@@ -1,6 +1,7 @@
 """The model's networks. All are checked at once, and each is read when it is first used."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,12 @@ from .checkpoint import Part, TensorFiles
 from .lora import Adapter
 from .memory import bf16_bytes
 from .sources import Sources
+
+log = logging.getLogger(__name__)
+_SMALLER = {
+    "lm": ("LM", "The smaller LMs are ace-step-1.5-lm-1.7b and ace-step-1.5-lm-0.6b."),
+    "dit": ("DiT", "The models without xl in their name, such as ace-step-1.5-turbo, are smaller."),
+}
 
 
 class Stages:
@@ -63,6 +70,10 @@ class Stages:
         """The network, as far on the device as leaves `working_bytes` free."""
         network = self.network(stage)
         self.placement.load(network, working_bytes)
+        if stage in _SMALLER and self.placement.streams(network):
+            log.warning(
+                "Part of the %s does not fit on the device and is streamed, which is slow. %s", *_SMALLER[stage]
+            )
         return network
 
     def _read(self, stage: str, name: str) -> Tensor:

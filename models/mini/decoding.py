@@ -1,5 +1,6 @@
 """`mini`'s LM at work, with a cache: writing a plan, and writing codes."""
 
+import logging
 from collections.abc import Sequence
 
 import torch
@@ -8,8 +9,10 @@ from torch import Tensor
 from ..interface import Option, Pick, PlanField, Text
 from .composer import Composer
 from .grid import BeatGrid
+from .lexicon import split_words
 from .tokens import PlanSpeller
 
+log = logging.getLogger(__name__)
 _PLAN_CAPACITY = 1024
 
 
@@ -53,6 +56,8 @@ class MiniCodeDecoder:
 
     def prompt(self, text: Text) -> None:
         lm = self.composer.model
+        if set(split_words(text.caption)) - {"instrumental"} and not self.composer.vocabulary.lexicon.ids(text.caption):
+            log.warning("mini knows none of the words of this prompt. It understands English genres and moods.")
         prefixes = torch.tensor([self.composer.prefix(text, self.grid, dropped) for dropped in self.dropped])
         self.frames = self.composer.frames(text.caption, self.grid)
         words = self.composer.embed_words(self.frames)

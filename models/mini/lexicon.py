@@ -30,7 +30,7 @@ class Lexicon:
         words = split_words(text)[::-1]
         while words:
             word = words.pop()
-            if words and word + words[-1] in self._own:
+            if words and (word + words[-1] in self._own or word + words[-1] in self.synonyms):
                 word += words.pop()
             index = self._own.get(word, self._own.get(self.synonyms.get(word, "")))
             if index is not None:

@@ -3,7 +3,6 @@
 It always runs on the CPU: it is too small to gain from a GPU, and so it never evicts a model that needs one.
 """
 
-import hashlib
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,8 @@ from ...errors import MusicLayoutError
 from ...layout import Layout, Section
 from ...midi.performance import midi_bytes
 from ...midi.synthesis import SAMPLE_RATE, default_soundfont, synthesize
-from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanWriter, Progress, Text
+from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanWriter, Text
+from ..progress import Progress
 from .codec import LATENT_CHANNELS
 from .composer import Composer
 from .cues import CODEBOOKS
@@ -29,7 +29,7 @@ from .renderer import Renderer
 from .score import Score
 from .storage import MiniFolder
 
-_MAKE_UP_GAIN = 3.0  # the synthesiser leaves much headroom; this puts a full band's peaks near full scale
+_MAKE_UP_GAIN = 2.5  # the synthesiser leaves much headroom; this puts a full band's peaks near full scale
 
 
 class MiniModel(Model):
@@ -42,7 +42,9 @@ class MiniModel(Model):
         self.name, self.reads_layouts = name, not base_lm
         self.folder = MiniFolder(path)
         self.soundfont = soundfont or default_soundfont()
-        self.defaults = Defaults((1, 1, 1), steps=8, shift=1, projected_guidance=False, lm_guidance=2 if base_lm else 1)
+        self.defaults = Defaults(
+            (1.0, 1.0, 1.0), steps=8, shift=1.0, projected_guidance=False, lm_guidance=2 if base_lm else 1
+        )
 
     @cached_property
     def planner(self) -> Composer:
@@ -54,12 +56,11 @@ class MiniModel(Model):
 
     @cached_property
     def fingerprint(self) -> str:
-        parts = ("codec", "lm" if self.reads_layouts else "base_lm", "renderer")
-        return hashlib.sha256(b"".join(self.folder.file(part).read_bytes() for part in parts)).hexdigest()[:16]
+        return self.folder.digest("codec", "lm" if self.reads_layouts else "base_lm", "renderer")
 
     @cached_property
     def code_space(self) -> str:
-        return hashlib.sha256(self.folder.file("codec").read_bytes()).hexdigest()[:16]
+        return self.folder.digest("codec")
 
     @contextmanager
     def plan_writer(self, text: Text, pick: Pick) -> Iterator[PlanWriter]:

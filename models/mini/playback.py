@@ -13,6 +13,7 @@ from .voices import DRUM_SOUNDS, Voice, transposition, voice_for
 
 _START, _END, _PITCH, _VELOCITY = range(4)
 _VELOCITY_PER_ENERGY_STEP = 0.74
+_VELOCITY_CURVE = ((0, 0.9), (30, 127))  # a SoundFont squares velocity, which would leave soft sections too faint
 _BEATS_BETWEEN_NOTES = {"sparse": 2, "med": 1}
 _RELEASE_S = 0.9  # the last chord is let go this long before the end, so that it dies away inside the song
 _SWELL_S = 1.7  # how long General MIDI's reverse cymbal takes to peak at middle C
@@ -65,7 +66,9 @@ def _play_role(notes: np.ndarray, role: Role, lane: str, span: Span, key_shift: 
     density, energy = lane_levels(span.section)[LANES.index(lane)]
     if DENSITIES.index(role.density) + 1 < density:
         notes = _thin(notes, _BEATS_BETWEEN_NOTES[role.density])
-    notes = notes * [1, 1, 1, 127 * _VELOCITY_PER_ENERGY_STEP ** (energy - 1 - ENERGIES.index(role.energy))]
+    notes = notes.copy()
+    softer = _VELOCITY_PER_ENERGY_STEP ** (energy - 1 - ENERGIES.index(role.energy))
+    notes[:, _VELOCITY] = np.interp(notes[:, _VELOCITY] * softer, *_VELOCITY_CURVE)
     if lane == "drums":
         return _on_drums(notes, role)
     if role.instrument == "reverse_cymbal":

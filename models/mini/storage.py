@@ -1,5 +1,6 @@
 """`mini`'s files: a folder with `lexicon.json` and one safetensors file for each network."""
 
+import hashlib
 import json
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -61,6 +62,14 @@ class MiniFolder:
     def renderer(self) -> Renderer:
         with _own_random_state():
             return self._fill("renderer", Renderer(self.lexicon, self.codec.vectors()), self._read("renderer"))
+
+    def digest(self, *parts: str) -> str:
+        try:
+            return hashlib.sha256(b"".join(self.file(part).read_bytes() for part in parts)).hexdigest()[:16]
+        except OSError as error:
+            raise MusicLayoutError(
+                f"Cannot read {error.filename}: {error.strerror}. Is its training finished?"
+            ) from error
 
     def save(self, part: str, network: nn.Module) -> None:
         """Half precision is for storage only."""

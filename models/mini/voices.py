@@ -31,7 +31,8 @@ _PROGRAMS: dict[str, dict[str, int]] = {
     "other": {"": 108},
 }
 _KITS = {"natural": 0, "driven": 16, "electronic": 25, "symphonic": 0}
-_LANE_VOLUMES = {"lead": 96, "bass": 98, "comp": 66, "figure": 68, "pad": 60}
+_KIT_VOLUMES = {"natural": 96, "driven": 88, "electronic": 76, "symphonic": 92}
+_LANE_VOLUMES = {"lead": 72, "bass": 66, "comp": 54, "figure": 56, "pad": 50}
 _LANE_REVERB = {"lead": 60, "bass": 8, "comp": 45, "figure": 70, "pad": 90}
 _LANE_PANS = {"lead": 0, "bass": 0, "comp": -24, "figure": 28, "pad": 8}
 # Evens out the programs that are far from the rest in level, in dB.
@@ -83,7 +84,7 @@ class Voice:
 
 def voice_for(role: Role, lane: str, timbre: str) -> Voice:
     if lane == "drums":
-        return Voice(role.instrument, _KITS[timbre], is_drums=True, volume=120, pan=64, reverb=30)
+        return Voice(role.instrument, _KITS[timbre], is_drums=True, volume=_KIT_VOLUMES[timbre], pan=64, reverb=30)
     programs = _PROGRAMS[role.instrument]
     program = next(programs[key] for key in (f"{timbre} {lane}", lane, timbre, "") if key in programs)
     volume = min(127, round(_LANE_VOLUMES[lane] * 10 ** (_TRIM_DB.get(program, 0) / 40)))

@@ -1,13 +1,20 @@
 """Builds the lexicon, asking a sentence embedder once for the words that mean nearly the same as a caption's."""
 
+import json
+from pathlib import Path
+
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
+from ...errors import MusicLayoutError
 from ...models.mini.lexicon import Lexicon, split_words
 from ..arranger.piece import caption_phrases
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-_MIN_COSINE = 0.56
+_MIN_COSINE = 0.6
+# Model-labelled: musical terms that the embedder misses, and under "" the words it takes for their opposites.
+_CORRECTIONS = Path(__file__).parent / "synonyms.json"
 # A word nearest to one of these says nothing of the music's character.
 _NEUTRAL = (
     "music song track tune melody instrumental instrument sound audio piece band player singer vocals album "
@@ -21,28 +28,39 @@ def plain_lexicon() -> Lexicon:
 
 
 def lexicon_with_synonyms() -> Lexicon:
-    from transformers import AutoModel, AutoTokenizer
+    try:
+        from transformers import AutoModel, AutoTokenizer
+    except ImportError as error:
+        raise MusicLayoutError('Finding synonyms needs `pip install ".[train]"`. Or pass --no-synonyms.') from error
 
     tokenizer, embedder = AutoTokenizer.from_pretrained(EMBEDDER), AutoModel.from_pretrained(EMBEDDER)
 
     @torch.no_grad()
     def embed(texts: list[str]) -> Tensor:
+        """Adding "music" picks the right sense of a word such as rock, house or march."""
         batches = []
         for start in range(0, len(texts), 512):
-            inputs = tokenizer(texts[start : start + 512], padding=True, return_tensors="pt")
+            inputs = tokenizer(
+                [f"{text} music" for text in texts[start : start + 512]], padding=True, return_tensors="pt"
+            )
             batches.append((embedder(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(1))
-        return torch.nn.functional.normalize(torch.cat(batches), dim=1)
+        return normalize(torch.cat(batches), dim=1)
 
     spellings = _spellings()
     phrases = list(spellings)
     words = sorted(word for word in tokenizer.get_vocab() if word.isascii() and word.isalpha() and len(word) > 2)
-    cosines, nearest = (embed(words) @ embed([*spellings.values(), *_NEUTRAL.split()]).T).max(1)
+    vectors, anchors = embed(words), embed([*spellings.values(), *_NEUTRAL.split()])
+    centre = vectors.mean(0)
+    cosines, nearest = (normalize(vectors - centre, dim=1) @ normalize(anchors - centre, dim=1).T).max(1)
     synonyms = {
         word: phrases[index]
         for word, cosine, index in zip(words, cosines.tolist(), nearest.tolist(), strict=True)
         if cosine >= _MIN_COSINE and index < len(phrases) and word not in spellings
     }
-    return Lexicon(phrases, synonyms)
+    synonyms |= {
+        word: phrase for phrase, each in json.loads(_CORRECTIONS.read_bytes()).items() for word in each.split()
+    }
+    return Lexicon(phrases, {word: phrase for word, phrase in synonyms.items() if phrase})
 
 
 def _spellings() -> dict[str, str]:

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from musiclayout.errors import MusicLayoutError
+from musiclayout.generation import compose
 from musiclayout.models.acestep.waveforms import as_vae_input, timbre_excerpt
 from musiclayout.models.interface import Branch, Text, no_progress
 
@@ -26,8 +27,8 @@ def test_five_codes_a_second_cover_the_song(model, layout, end_s, stop):
 
 
 def test_a_song_past_ten_minutes_is_refused(model, layout):
-    with pytest.raises(MusicLayoutError, match="up to 600 s"):
-        model.code_spans(with_end(layout, 600.5))
+    with pytest.raises(MusicLayoutError, match=r"600\.5\. Accepted: 1 to 600"):
+        compose(model, "", with_end(layout, 600.5))
 
 
 def test_sections_share_codes_only_with_the_same_roles_and_words(model, layout):

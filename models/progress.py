@@ -1,0 +1,10 @@
+"""How long work reports on itself."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, int, int], None]
+"""Called with (stage, done, total). It cancels the work by raising."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass

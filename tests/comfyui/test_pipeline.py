@@ -1,0 +1,120 @@
+"""The generation nodes in a real ComfyUI, through its API."""
+
+import io
+import json
+
+import mido
+import numpy as np
+import pytest
+
+from musiclayout.generation import compose, load_take, plan, render
+
+from .graphs import audio_of, node, previewed, song_graph
+from .server import PACK
+
+PROMPT = "upbeat pop, 12 seconds at 120 bpm, drums come in at 0:06"
+
+
+def test_every_node_has_its_place_and_a_help_page(comfy):
+    ours = {name: info for name, info in comfy.json("/object_info").items() if "Renamed-pack" in info["python_module"]}
+    assert all(
+        name.startswith("MusicLayout") and info["category"] == "audio/MusicLayout" for name, info in ours.items()
+    )
+    assert set(ours) == {path.stem for path in (PACK / "web" / "docs").glob("*.md")}
+    assert ours["MusicLayoutLoadModel"]["input"]["required"]["model"][1]["default"] == "ace-step-1.5-turbo"
+
+
+def test_the_nodes_give_the_audio_of_the_python_api(comfy, mini):
+    graph = song_graph("mini", PROMPT) | {"stock": {"class_type": "PreviewAudio", "inputs": {"audio": ["render", 1]}}}
+    result = comfy.run(graph)
+    expected = render(mini, *compose(mini, PROMPT, plan(mini, PROMPT))).waveform.T.numpy()
+    for record in (previewed(result)[0], result.outputs["stock"]["audio"][0]):
+        samples, rate = audio_of(comfy, record)
+        assert (samples.shape, rate) == ((12 * 48_000, 2), 48_000)
+        assert np.linalg.norm(samples - expected) < 0.02 * np.linalg.norm(expected)
+    assert {"codes", "render"} <= {message["node"] for message in result.progress}
+
+
+def test_a_render_setting_never_reruns_the_lm_and_sweeps_multiply(comfy):
+    comfy.run(song_graph("mini", PROMPT, codes={"takes": 2}))
+    result = comfy.run(song_graph("mini", PROMPT, codes={"takes": 2}, render={"sweep": "1,1,1; 1,2,1"}))
+    assert {"plan", "codes"} <= result.cached
+    assert len({take["title"].partition("·")[2] for take in previewed(result)}) == 4
+
+
+def test_a_list_of_prompts_gives_a_plan_for_each(comfy):
+    graph = song_graph("mini", ["prompts", 0]) | {
+        "prompts": node("Prompts", prompts="rock, 4 seconds\n\nambient, 6 seconds")
+    }
+    layouts = [json.loads(take["layout"]) for take in previewed(comfy.run(graph))]
+    assert [layout["sections"][-1]["end"] for layout in layouts] == [4, 6]
+
+
+def test_rank_pick_save_load_and_redo(comfy):
+    graph = song_graph("mini", PROMPT, codes={"takes": 3}) | {
+        "rank": node("Rank", takes=["render", 0]),
+        "preview": node("Preview", takes=["rank", 0]),
+        "pick": node("Pick", takes=["rank", 0], number=2),
+        "save": node("SaveTake", take=["pick", 0], filename_prefix="cues/my cue", format="wav"),
+        "again": node("SaveTake", take=["pick", 0], filename_prefix="cues/my cue", format="wav"),
+        "midi": node("SaveMidi", model=["model", 0], take=["pick", 0], filename_prefix="cues/my cue"),
+    }
+    result = comfy.run(graph)
+    scores = [take["notes"][0].partition(",")[0] for take in previewed(result)]
+    assert scores == sorted(scores, reverse=True)
+    (saved,), (again,) = (result.outputs[name]["audio"] for name in ("save", "again"))
+    assert saved["filename"] != again["filename"]
+    take = load_take(comfy.base_directory / "output" / "cues" / saved["filename"])
+    assert previewed(result)[1]["title"].endswith(take.title)
+    assert mido.MidiFile(file=io.BytesIO(comfy.fetch(result.outputs["midi"]["files"][0]))).length == pytest.approx(12)
+
+    redone = comfy.run(
+        {
+            "model": graph["model"],
+            "load": node("LoadTake", file=f"cues/{saved['filename']} [output]"),
+            "redo": node("Redo", model=["model", 0], take=["load", 0], sections="s0", seed=0, takes=1),
+            "save": node("SaveTake", take=["redo", 0], filename_prefix="redone", format="flac"),
+        }
+    )
+    (old, _), (new, _) = audio_of(comfy, saved), audio_of(comfy, redone.outputs["save"]["audio"][0])
+    assert np.array_equal(old[7 * 48_000 :], new[7 * 48_000 :]) and not np.array_equal(old, new)
+
+
+def test_cancel_stops_the_lm_and_the_next_run_works(comfy):
+    def cancel(message):
+        if message["node"] == "codes":
+            comfy.interrupt()
+
+    result = comfy.run(song_graph("mini", "ten minutes of techno", codes={"takes": 8}), on_progress=cancel)
+    assert result.interrupted and "render" not in result.executed
+    assert previewed(comfy.run(song_graph("mini", "rock, 4 seconds")))
+
+
+def test_notices_and_errors_reach_the_node(comfy):
+    result = comfy.run(song_graph("mini", "pop, 20 seconds", plan={"lyrics": "[Verse]\nOne line\nand another"}))
+    assert "does not sing" in result.outputs["codes"]["text"][0]
+    error = comfy.run(song_graph("mini", "pop", plan={"instruments": "pianno"})).error
+    assert error["node_id"] == "plan" and "pianno" in error["exception_message"]
+
+
+def test_a_take_is_read_only_from_comfyuis_folders(comfy):
+    graph = {"load": node("LoadTake", file="../comfyui.log"), "preview": node("Preview", takes=["load", 0])}
+    assert "outside ComfyUI's input folder" in comfy.run(graph).error["exception_message"]
+
+
+def test_ace_step_runs_under_comfyuis_memory_manager_with_reference_audio(comfy, ace_step_files):
+    graph = song_graph("ace-step-1.5-turbo", "pop, 4 seconds", render={"reference_audio": ["sketch", 1]})
+    sketch = song_graph("mini", "pop, 4 seconds")
+    graph |= {
+        "mini": sketch["model"],
+        "notes": node("Codes", **sketch["codes"]["inputs"] | {"model": ["mini", 0]}),
+        "sketch": node("Render", **sketch["render"]["inputs"] | {"model": ["mini", 0], "codes": ["notes", 0]}),
+    }
+    result = comfy.run(graph)
+    first, _ = audio_of(comfy, previewed(result)[0])
+    assert first.shape == (4 * 48_000, 2) and "text" not in result.outputs.get("codes", {})
+    assert "Requested to load MusicLayoutDiT" in (comfy.base_directory / "comfyui.log").read_text()
+
+    comfy.request("/free", {"unload_models": True})
+    graph["render"]["inputs"]["steps"] = 8  # the default, so it must render the same after the eviction
+    assert np.array_equal(audio_of(comfy, previewed(comfy.run(graph))[0])[0], first)

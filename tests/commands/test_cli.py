@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import pytest
+import soundfile
+from PIL import Image
+
+from musiclayout.cli import main
+from musiclayout.generation import load_take
+from musiclayout.layout import read_layout, write_layout
+
+from ..random_checkpoints import write_checkpoints
+from ..songs import SHORT
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_layout(SHORT, "short.json")
+    return tmp_path
+
+
+def test_plan_check_convert_generate_and_redo(capsys, folder):
+    assert main(["plan", "dark techno, drop at 0:08", "--duration", "16", "--bpm", "120", "-o", "a.json"]) == 0
+    assert main(["convert", "a.json", "-o", "a.txt"]) == main(["convert", "a.txt", "-o", "a.png"]) == 0
+    assert read_layout("a.txt") == read_layout("a.json") and Image.open("a.png").width > 600
+    capsys.readouterr()
+    assert main(["check", "a.txt"]) == 0
+    assert "16 s, 120 bpm" in capsys.readouterr().out
+
+    assert (
+        main(["generate", "dark techno", "--layout", "a.json", "--takes", "2", "--guidance", "1,2,1", "-o", "s.flac"])
+        == 0
+    )
+    assert soundfile.info("s-02.flac").frames == 16 * 48_000
+    assert main(["redo", "s-02.flac", "--sections", "s0", "-o", "new.wav"]) == 0
+    old, new = load_take("s-02.flac"), load_take("new.wav")
+    assert new.settings.guidance == (1, 2, 1)
+    assert new.waveform[:, 9 * 48_000 :].equal(old.waveform[:, 9 * 48_000 :]) and not new.waveform.equal(old.waveform)
+    assert main(["convert", "new.wav", "-o", "b.json"]) == 0 and read_layout("b.json") == read_layout("a.json")
+
+
+def test_lyrics_midi_and_ace_step(folder):
+    (folder / "words.txt").write_text("[Chorus]\nHold on\n")
+    model = str(write_checkpoints(folder / "models", "split"))
+    assert (
+        main(["generate", "pop", "--layout", "short.json", "--lyrics", "words.txt", "--model", model, "-o", "a.wav"])
+        == 0
+    )
+    assert load_take("a.wav").layout.sections[1].lyrics == "Hold on"
+    assert main(["redo", "a.wav", "--sections", "s1", "--models", "models", "-o", "b.wav"]) == 0
+    assert main(["generate", "pop", "--layout", "short.json", "-o", "a.mid"]) == 0
+    assert (folder / "a.mid").read_bytes().startswith(b"MThd")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("generate pop -o song.mp3", ".wav or .flac"),
+        ("generate pop -o nowhere/song.wav", "does not exist"),
+        ("generate pop --guidance 1,2 -o song.wav", "not three numbers"),
+        ("generate pop --guidance 1,nan,1 -o song.wav", "lyrics guidance is nan"),
+        ("generate pop --takes 65 -o song.wav", "Accepted: 1 to 64"),
+        ("generate pop --duration 601 -o song.wav", "Accepted: 1 to 600"),
+        ("generate pop --model minni -o song.wav", "Unknown model 'minni'"),
+        ("generate pop --layout short.json --duration 20 -o song.wav", "--duration"),
+        ("generate pop --layout short.json --steering guide -o song.wav", "cannot follow a guide"),
+        ("generate pop --lora style -o song.wav", "only ACE-Step"),
+        ("plan pop -o plan.yaml", ".json, .txt, .png"),
+        ("check absent.json", "absent.json"),
+        ("redo short.json --sections s0 -o song.wav", "as audio"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_no_file(capsys, folder, arguments, cause):
+    assert main(arguments.split()) == 1
+    (message,) = [line for line in capsys.readouterr().err.splitlines() if "error:" in line]
+    assert cause in message
+    assert [path.name for path in folder.iterdir()] == ["short.json"]
+
+
+def test_checking_a_layout_does_not_import_torch():
+    script = (
+        "import sys; from musiclayout.cli import main; main(['check', 'short.json']); print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("False\n")
