@@ -1,0 +1,60 @@
+"""Set up .venv if need be, then run one of its programs.
+
+python3 scripts/bootstrap.py musiclayout generate "upbeat pop" -o song.wav
+python3 scripts/bootstrap.py --dev pytest
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAMS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+TESTED_TORCH = "torch==2.13.0"
+
+
+def run(*command: str | Path) -> None:
+    if status := subprocess.call(command):
+        sys.exit(status)
+
+
+def install(extras: str) -> None:
+    """Does nothing if this pyproject.toml has been installed already."""
+    stamp, wanted = ROOT / ".venv" / f"installed{extras}", (ROOT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    print("Installing into .venv. The first time takes a few minutes.", file=sys.stderr)
+    if not shutil.which("pip", path=PROGRAMS):
+        venv.create(ROOT / ".venv", with_pip=True)
+    pip = (PROGRAMS / "python", "-m", "pip", "--quiet")
+    if not list(PROGRAMS.glob("torchrun*")):  # a torch that the user put there stays
+        run(*pip, "install", TESTED_TORCH)
+    run(*pip, "install", "--editable", f"{ROOT}{extras}")
+    stamp.write_bytes(wanted)
+
+
+def install_browser() -> None:
+    """The tests of the editor need Chromium: Debian's when run as root there, as in a container, or Playwright's."""
+    if shutil.which("chromium"):
+        return
+    if Path("/etc/debian_version").exists() and os.geteuid() == 0:
+        run("apt-get", "update", "-qq")
+        run("apt-get", "install", "-y", "-qq", "chromium")
+    else:
+        run(PROGRAMS / "playwright", "install", "chromium")
+
+
+def main(arguments: list[str]) -> None:
+    for_development = arguments[:1] == ["--dev"]
+    install("[dev]" if for_development else "")
+    if for_development:
+        install_browser()
+    if command := arguments[for_development:]:
+        run(PROGRAMS / command[0], *command[1:])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
