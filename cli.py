@@ -61,6 +61,11 @@ def _parser() -> argparse.ArgumentParser:
     _add_take_arguments(redo)
     _add_model_arguments(redo, None)
 
+    extract = add("extract", "midi", "Find the layout of a MIDI file, or of each one in a folder.")
+    extract.add_argument("source", type=Path, help="a MIDI file, or a folder of them")
+    _add_output(extract, ".json, .txt (the paper's text) or .png; for a folder, a folder that gets NAME.json for each")
+    extract.add_argument("--no-markers", action="store_true", help="ignore the file's own section markers")
+
     download = add("download", "weights", "Fetch whatever an ACE-Step model still lacks.")
     download.add_argument("model", nargs="?", default="ace-step-1.5-turbo", help="default: %(default)s")
     download.add_argument("--lm", metavar="NAME", help="ace-step-1.5-lm-0.6b, -1.7b (the default) or -4b")
