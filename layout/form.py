@@ -7,7 +7,17 @@ from dataclasses import replace
 
 from .derive import mean_energy
 from .errors import LayoutError, shown
-from .region import SAME_TIME_S, Time, bar_length_s, free_names, listed, read_time, split_at, without_relations
+from .region import (
+    SAME_TIME_S,
+    Time,
+    bar_length_s,
+    free_names,
+    listed,
+    read_time,
+    split_at,
+    with_fixed_bars,
+    without_relations,
+)
 from .retiming import placed
 from .structure import Layout, Role, Section, check_section_count
 from .time import parse_time
@@ -44,11 +54,10 @@ def rewrite_form(layout: Layout, after: Time, form: str | Layout) -> Layout:
     if kept and kept[-1].end_s > after_s - SAME_TIME_S:
         after_s = kept[-1].end_s
     new = list(_moved(layout, kept, form, after_s) if isinstance(form, Layout) else _typed(layout, kept, form, after_s))
-    new[0] = replace(new[0], start_s=max(new[0].start_s, after_s))  # rounding must not make an overlap
-    if new[0].start_s - after_s < SAME_TIME_S:
+    if new[0].start_s - after_s < SAME_TIME_S:  # rounding must make neither an overlap nor a rest
         new[0] = replace(new[0], start_s=after_s)
     ids = free_names("s", {section.id for section in kept})
-    return replace(layout, sections=(*kept, *(replace(section, id=next(ids)) for section in new)))
+    return replace(with_fixed_bars(layout), sections=(*kept, *(replace(section, id=next(ids)) for section in new)))
 
 
 def _moved(layout: Layout, kept: Sequence[Section], continuation: Layout, after_s: float) -> Iterator[Section]:

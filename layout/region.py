@@ -7,7 +7,7 @@ from itertools import count
 
 from .errors import LayoutError, unknown
 from .structure import Layout, Section
-from .time import COMMON_TIME, bar_seconds, parse_time
+from .time import COMMON_TIME, bar_seconds, names_a_bar, parse_time
 from .vocabulary import squeezed
 
 Time = float | str  # seconds, or as typed: "11.5", "0:42", "bar 9"
@@ -27,6 +27,11 @@ class Region:
 
 def bar_length_s(layout: Layout) -> float | None:
     return bar_seconds(layout.bpm, layout.time_signature or COMMON_TIME) if layout.bpm else None
+
+
+def with_fixed_bars(layout: Layout) -> Layout:
+    """With the metre that its bars are counted in, so that no other is chosen later and moves the bar lines."""
+    return replace(layout, time_signature=layout.time_signature or COMMON_TIME) if layout.bpm else layout
 
 
 def read_time(layout: Layout, time: Time, default_s: float) -> float:
@@ -80,6 +85,8 @@ def isolate(layout: Layout, region: Region) -> tuple[Layout, set[str]]:
     if end_s <= start_s:
         raise LayoutError(f"the end of the range ({end_s:g} s) must come after its start ({start_s:g} s).")
     named = _named(layout, region.sections)
+    if names_a_bar(region.start) or names_a_bar(region.end):
+        layout = with_fixed_bars(layout)
 
     def is_named_at(time_s: float) -> bool:
         return any(section.start_s <= time_s < section.end_s for section in named)

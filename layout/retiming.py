@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from .errors import LayoutError, shown
-from .region import bar_length_s
+from .region import bar_length_s, with_fixed_bars
 from .structure import Layout, Section
 from .time import MAX_DURATION_S, is_number
 
@@ -61,7 +61,7 @@ def fit_to_length(layout: Layout, duration_s: float, whole_bars: bool = False) -
         placed(section, start_s, end_s - min(max(slot_end_s - section.end_s, 0), (end_s - start_s) / 2))
         for section, (_, slot_end_s), (start_s, end_s) in zip(layout.sections, slots, pairwise(edges_s), strict=True)
     )
-    return replace(layout, sections=tuple(sections))
+    return replace(with_fixed_bars(layout), sections=tuple(sections))
 
 
 def _stretched(layout: Layout, scale: float) -> Layout:

@@ -1,5 +1,7 @@
 """Nodes that load, save and draw a layout."""
 
+from pathlib import PurePosixPath
+
 import numpy as np
 import torch
 from comfy_api.latest import io, ui
@@ -55,9 +57,9 @@ class SaveLayout(io.ComfyNode):
     def execute(cls, layout: Layout, filename_prefix: str, format: str) -> io.NodeOutput:
         suffix, write = (".txt", to_text) if format == "txt" else (".json", to_json)
         record = output_record(save_output(filename_prefix, suffix, write(layout).encode()))
-        notice = f"Saved {record['filename']}."
+        notice = f"Saved {PurePosixPath(record['subfolder'], record['filename'])}"
         if format == "txt" and round_to_seconds(layout) != layout:
-            notice += " Its times are rounded to whole seconds; json keeps them."
+            notice += "\nIts times are rounded to whole seconds; json keeps them."
         return io.NodeOutput(ui={"text": [notice], "files": [record]})
 
 

@@ -9,8 +9,7 @@ from server import PromptServer
 
 from .. import layout as layouts
 from ..errors import MusicLayoutError
-from ..files import MAX_TEXT_BYTES
-from ..layout import Layout, LayoutError, parse_layout, parse_time, to_json, to_text
+from ..layout import Layout, parse_layout, parse_time, to_json, to_text
 from ..layout.palette import section_colours
 from ..layout.region import bar_length_s, split_at
 from ..layout.retiming import TIME_SIGNATURES, fit_to_length
@@ -49,9 +48,8 @@ def _about_a_layout(answer: Callable[[Layout, str], Answer]) -> Callable[[web.Re
 
     async def handler(request: web.Request) -> web.Response:
         try:
-            if (request.content_length or 0) > MAX_TEXT_BYTES:
-                raise LayoutError("The layout text is over the limit of 1 MB.")
-            return web.json_response(answer(parse_layout(await request.text()), request.query.get("value", "")))
+            text = (await request.read()).decode(errors="replace")
+            return web.json_response(answer(parse_layout(text), request.query.get("value", "")))
         except MusicLayoutError as error:
             return web.json_response({"error": {"message": str(error), "section": getattr(error, "section_id", None)}})
 

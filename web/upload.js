@@ -4,6 +4,8 @@ import { api } from "../../scripts/api.js";
 import { element } from "./dom.js";
 import { growTo, noteChange, showFailure } from "./host.js";
 
+const fileList = (node) => node.widgets.find((widget) => widget.name === "file");
+
 /** @param {string[]} suffixes Such as ".wav". A file with one of them can also be dropped on the node. */
 export function addUploadButton(node, suffixes) {
   const choose = () => {
@@ -14,6 +16,7 @@ export function addUploadButton(node, suffixes) {
   const widget = node.addWidget("button", "upload", "", choose, { serialize: false });
   widget.label = "choose file to upload";
   widget.serialize = false;
+  fileList(node).value ??= ""; // an empty list would show "undefined"
   growTo(node, 0, 0);
 
   node.onDragOver = (event) => [...(event.dataTransfer?.items ?? [])].some((item) => item.kind === "file");
@@ -32,7 +35,7 @@ async function upload(node, file) {
     const response = await api.fetchApi("/upload/image", { method: "POST", body });
     if (!response.ok) throw new Error(`${response.status} ${response.statusText}`);
     const { name } = await response.json();
-    const list = node.widgets.find((widget) => widget.name === "file");
+    const list = fileList(node);
     if (!list.options.values.includes(name)) list.options.values.push(name);
     list.value = name;
     list.callback?.(name);

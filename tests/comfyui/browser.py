@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 180_000
+PAGES = ("pinned-classic", "pinned-nodes2", "newer-classic", "newer-nodes2")
+PATIENCE_MS = 120_000
 _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync", "--mute-audio"),
@@ -42,7 +43,7 @@ _QUEUE = """() => new Promise((resolve) => {
 @contextmanager
 def start_chromium():
     """The system's Chromium, or else the one that `playwright install chromium` fetches."""
-    expect.set_options(timeout=PATIENCE_MS / 3)
+    expect.set_options(timeout=PATIENCE_MS / 2)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
         yield browser
@@ -60,7 +61,7 @@ def open_studio(browser, comfy, frontend=None, vue_nodes=False, theme="dark", **
         names = "|".join(re.escape(path.name) for path in frontend.iterdir())
         own_files = re.compile(f"^{re.escape(comfy.url)}/($|#|({names})(/|$))")
         context.route(own_files, lambda route: _serve(route, frontend))
-    studio = Studio(context.new_page(), comfy)
+    studio = Studio(context.new_page(), comfy, frontend is not None, vue_nodes)
     studio.page.goto(comfy.url)
     studio.wait_until_ready()
     yield studio
@@ -77,12 +78,32 @@ def _serve(route, frontend):
         route.fallback()
 
 
+def song_graph(prompt, takes, preview_size, **editor_values):
+    """The arguments of `Studio.build` for a layout's way through mini to a preview."""
+    nodes = {
+        "preview": {"type": "MusicLayoutPreview", "pos": [100, 160], "size": preview_size},
+        "edit": {"type": "MusicLayoutEdit", "values": editor_values},
+        "model": {"type": "MusicLayoutLoadModel"},
+        "codes": {"type": "MusicLayoutCodes", "values": {"prompt": prompt, "takes": takes}},
+        "render": {"type": "MusicLayoutRender"},
+    }
+    links = [
+        *(("model", 0, target, "model") for target in ("codes", "render")),
+        ("edit", 0, "codes", "layout"),
+        ("codes", 0, "render", "codes"),
+        ("render", 0, "preview", "takes"),
+    ]
+    return nodes, links
+
+
 class Studio:
     """One page. Nodes are named by their titles."""
 
-    def __init__(self, page, comfy):
+    def __init__(self, page, comfy, is_newer, vue_nodes):
         self.page = page
         self.comfy = comfy
+        self.is_newer = is_newer
+        self.vue_nodes = vue_nodes
         self.errors = []
         page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
         page.on("dialog", lambda dialog: dialog.accept())  # "Leave this page?"
@@ -108,6 +129,15 @@ class Studio:
     def set_value(self, title, widget, value):
         script = "((w) => { w.value = argument[1]; w.callback?.(w.value); })"
         self.on_node(title, script + "(node.widgets.find((w) => w.name === argument[0]))", [widget, value])
+
+    def click_widget(self, title, widget):
+        if self.vue_nodes:
+            label = self.on_node(title, "node.widgets.find((w) => w.name === argument).label", widget)
+            self.page.locator(f'[data-node-id="{self.id_of(title)}"]').get_by_text(label).click()
+            return
+        self.page.evaluate("app.canvas.draw(true, true)")  # which places the widgets
+        middle = "[node.pos[0] + node.size[0] / 2, node.pos[1] + node.widgets.find((w) => w.name === argument).y + 10]"
+        self.page.mouse.click(*self.on_node(title, f"app.canvasPosToClientPos({middle})", widget))
 
     def id_of(self, title):
         return str(self.on_node(title, "node.id"))

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from .browser import PAGES, open_studio, start_chromium
 from .server import Comfy, start_comfy
 
 
@@ -14,3 +15,24 @@ def comfy(comfyui_host, tmp_path_factory):
         return
     with start_comfy(comfyui_host, tmp_path_factory.mktemp("comfyui")) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with start_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module", params=PAGES)
+def open_page(request, chromium, comfy, comfyui_host):
+    frontend = comfyui_host.newer_frontend if request.param.startswith("newer") else None
+    with open_studio(chromium, comfy, frontend, vue_nodes=request.param.endswith("nodes2")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def studio(open_page):
+    """ComfyUI's page, once for each frontend and kind of node. A module's tests share it; each builds a graph."""
+    open_page.errors.clear()
+    yield open_page
+    assert not open_page.errors

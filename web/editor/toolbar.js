@@ -71,7 +71,11 @@ export function songRow(session) {
   const bpm = element("input", {
     placeholder: "auto",
     title: "Sections keep their times. Quantise moves them to the new bar lines.",
-    onchange: () => set("bpm", Number(bpm.value) || bpm.value.trim()),
+    onchange: () =>
+      store.edit((layout) => {
+        layout.bpm = Number(bpm.value) || bpm.value.trim() || undefined;
+        if (layout.bpm) layout.time_signature ??= store.vocabulary.time_signature[0]; // or the bar lines could move later
+      }),
   });
   const menus = ["key", "time_signature"].map((field) => {
     const menu = element("select", { onchange: () => set(field, menu.value) });

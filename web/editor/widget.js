@@ -7,7 +7,7 @@ import { Session } from "./session.js";
 import { Store } from "./store.js";
 
 const MIN_HEIGHT = 440;
-const FIRST_SIZE = [880, 700];
+const FIRST_SIZE = [900, 720];
 // Properties of the node, saved with the workflow. Neither is ever sent to the server.
 const LAST_INPUT = "musiclayout_last_input";
 const EDIT_SET_ASIDE = "musiclayout_edit_set_aside";
@@ -38,7 +38,7 @@ export function connectTimeline(node) {
   const kept = (property) => (typeof node.properties[property] === "string" ? node.properties[property] : null);
 
   function follow() {
-    node.properties[EDIT_SET_ASIDE] = store.text;
+    if (store.text !== kept(LAST_INPUT)) node.properties[EDIT_SET_ASIDE] = store.text;
     store.setText((connected().length && kept(LAST_INPUT)) || store.text, { held: false, heldOnUndo: true });
   }
 
@@ -78,7 +78,7 @@ export function connectTimeline(node) {
 
   after(node, "onExecuted", (output) => {
     const [text] = output?.musiclayout_incoming ?? [];
-    if (text === undefined) return;
+    if (text === undefined || !connected().length) return;
     node.properties[LAST_INPUT] = text;
     // A run that was queued before the first edit must not replace it.
     if (!hold.value) store.setText(text, { held: false, heldOnUndo: true });

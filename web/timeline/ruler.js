@@ -6,16 +6,17 @@ import { clock, percent } from "./time.js";
 const STEPS_S = [0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200];
 const TIME_LABEL_PX = 56;
 const BAR_LABEL_PX = 30;
+const LAST_LABEL_PX = 30; // a mark nearer to the end than this would have its label cut
 
-function marks(stepS, spanS, label) {
-  return Array.from({ length: Math.ceil(spanS / stepS) }, (_, index) =>
+function marks(stepS, spanS, roomS, label) {
+  return Array.from({ length: Math.ceil((spanS - roomS) / stepS) }, (_, index) =>
     element("span", { class: "ml-mark", style: { left: percent(index * stepS, spanS) } }, label(index)),
   );
 }
 
 export function timeMarks(spanS, widthPx) {
   const stepS = STEPS_S.find((step) => (step / spanS) * widthPx >= TIME_LABEL_PX) ?? spanS;
-  return marks(stepS, spanS, (index) => clock(index * stepS));
+  return marks(stepS, spanS, (LAST_LABEL_PX * spanS) / widthPx, (index) => clock(index * stepS));
 }
 
 /** The number of bars between two labels: a power of two. */
@@ -25,5 +26,5 @@ export function barStep(spanS, widthPx, grid) {
 
 export function barMarks(spanS, widthPx, grid) {
   const step = barStep(spanS, widthPx, grid);
-  return marks(step * grid.bar_s, spanS, (index) => String(index * step + 1));
+  return marks(step * grid.bar_s, spanS, (LAST_LABEL_PX * spanS) / widthPx / 2, (index) => String(index * step + 1));
 }

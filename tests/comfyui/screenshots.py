@@ -1,0 +1,45 @@
+"""Takes the pictures in docs/images. The default test run leaves it out: name this file to pytest."""
+
+import io
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from .browser import Editor, open_studio, song_graph
+
+HERE = Path(__file__).parent
+IMAGES = HERE.parents[1] / "docs" / "images"
+MAX_BYTES = 200_000
+_TITLE_HEIGHT = 30
+
+
+def photograph(studio, name, title, file):
+    """The node, moved to the top left corner of the canvas."""
+    studio.on_node(name, "Object.assign(app.canvas.ds, {scale: 1, offset: [100 - node.pos[0], 160 - node.pos[1]]})")
+    width, height = studio.on_node(name, "(node.title = argument, [...node.size])", title)
+    studio.page.evaluate("app.canvas.deselectAll(), app.canvas.setDirty(true, true)")
+    studio.page.wait_for_timeout(1500)
+    clip = {"x": 92, "y": 152 - _TITLE_HEIGHT, "width": width + 16, "height": height + 16 + _TITLE_HEIGHT}
+    picture = Image.open(io.BytesIO(studio.page.screenshot(clip=clip))).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(IMAGES / file, optimize=True)
+    assert (IMAGES / file).stat().st_size < MAX_BYTES
+
+
+def test_take_the_pictures(chromium, comfy):
+    with open_studio(chromium, comfy, device_scale_factor=1.5) as studio:
+        studio.page.evaluate("app.extensionManager.setting.set('Comfy.NodeBadge.NodeSourceBadgeMode', 'None')")
+        timeline = (HERE / "fourteen_sections.json").read_text()
+        edit = {"type": "MusicLayoutEdit", "pos": [100, 160], "size": [1100, 740], "values": {"timeline": timeline}}
+        studio.build({"edit": edit})
+        editor = Editor(studio)
+        editor.click(40, "synth_lead", "high")
+        editor.field("Prompt").fill("wide and bright, the tune in octaves")
+        editor.field("Timeline").focus()
+        photograph(studio, "edit", "Edit Layout", "editor.png")
+
+        studio.build(*song_graph("warm synth pop", takes=3, preview_size=[1100, 520]))
+        assert studio.queue()["status"]["status_str"] == "success"
+        expect(studio.page.locator(".ml-take")).to_have_count(3)
+        studio.page.get_by_role("button", name="chorus").first.click()
+        photograph(studio, "preview", "Preview Takes", "takes.png")

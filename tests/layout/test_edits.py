@@ -1,0 +1,211 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from musiclayout.layout import LABELS, Layout, LayoutError, Role, Section, parse_layout, to_json
+from musiclayout.layout.edits import change_intensity, change_roles
+from musiclayout.layout.form import rewrite_form
+from musiclayout.layout.region import Region, split_at
+from musiclayout.layout.retiming import fit_to_length, set_metadata
+
+STRINGS = "strings:mid:sparse:high synth_strings:high:sparse:high"
+BAND = "strings:mid:med:med strings:high:sparse:low bass:low:med:high drums:low:dense:high"
+
+
+def section(name, start_s, end_s, label, roles, **fields):
+    return Section(name, start_s, end_s, label, tuple(map(Role.parse, roles.split())), **fields)
+
+
+SONG = Layout(
+    (
+        section("s0", 0, 16, "intro", STRINGS),
+        section("s1", 16, 64, "verse", BAND, lyrics="one\ntwo\nthree\nfour", prompt="half-time"),
+        section("s2", 64, 112, "chorus", BAND, family="fam_1", lyrics="oh"),
+        section("s3", 112, 160, "chorus", BAND, family="fam_1", lyrics="oh"),
+        section("s4", 160, 208, "chorus", BAND, family="fam_1", variation="light_var"),
+        section("s5", 208, 240, "outro", STRINGS),
+    ),
+    bpm=120,
+    time_signature="4/4",
+)
+NO_TEMPO = replace(SONG, bpm=None, time_signature=None)
+
+
+def spans(layout):
+    return [(each.label, each.start_s, each.end_s) for each in layout.sections]
+
+
+def roles(section):
+    return " ".join(map(str, section.roles))
+
+
+def changed_ids(layout):
+    return [each.id for each in layout.sections if each not in SONG.sections]
+
+
+def test_the_papers_first_edit_replaces_the_roles_of_the_first_eleven_seconds():
+    edited = change_roles(SONG, "set", "drums:low:dense:high, bass:low:sparse:high", Region(end="0:11"))
+    assert spans(edited)[:2] == [("intro", 0, 11), ("intro", 11, 16)]
+    assert [roles(each) for each in edited.sections[:2]] == ["drums:low:dense:high bass:low:sparse:high", STRINGS]
+    assert edited.sections[2:] == SONG.sections[1:]
+
+
+def test_the_papers_second_edit_thins_a_range_and_keeps_its_instruments():
+    edited = change_intensity(SONG, Region(start=142, end=196), density="sparse", energy="med")
+    for each in edited.sections[2:-1]:
+        is_inside = each.start_s >= 142 and each.end_s <= 196
+        thinned = "strings:mid:sparse:med strings:high:sparse:med bass:low:sparse:med drums:low:sparse:med"
+        assert roles(each) == (thinned if is_inside else BAND)
+    assert [each.start_s for each in edited.sections] == [0, 16, 64, 112, 142, 160, 196, 208]
+
+
+def test_the_papers_third_edit_keeps_the_prefix_and_the_length():
+    edited = rewrite_form(SONG, 112, "Breakdown 8, bridge 8 bars; build 6s\nsolo, chorus, outro")
+    assert edited.sections[:3] == SONG.sections[:3]
+    assert spans(edited)[3:] == [
+        ("breakdown", 112, 128),
+        ("bridge", 128, 144),
+        ("build", 144, 150),
+        ("solo", 150, 180),
+        ("chorus", 180, 210),
+        ("outro", 210, 240),
+    ]
+    breakdown, *_, chorus, outro = edited.sections[3:]
+    assert roles(breakdown) == "strings:mid:sparse:low strings:high:sparse:low"
+    assert (chorus.family, roles(chorus), chorus.lyrics, roles(outro)) == ("fam_1", BAND, "oh", STRINGS)
+
+
+@pytest.mark.parametrize(
+    ("region", "expected"),
+    [
+        (Region("s1"), ["s1"]),
+        (Region(" S0 ; Outro"), ["s0", "s5"]),
+        (Region("fam_1"), ["s2", "s3", "s4"]),
+        (Region("chorus", start="0:30", end="bar 81"), ["s2", "s3"]),
+        (Region(start=15.996, end=64.004), ["s1"]),
+    ],
+)
+def test_a_region_changes_only_what_it_names(region, expected):
+    assert changed_ids(change_roles(SONG, "add", "sax:mid:med:med", region)) == expected
+
+
+def test_an_added_role_replaces_the_one_in_its_register():
+    edited = change_roles(SONG, "add", "strings:mid:dense:low | strings:low:med:med", Region("s0"))
+    assert roles(edited.sections[0]) == "strings:mid:dense:low synth_strings:high:sparse:high strings:low:med:med"
+
+
+def test_an_instrument_is_removed_in_one_register_or_all():
+    verse = Region("verse")
+    assert roles(change_roles(SONG, "remove", "Strings, drums", verse).sections[1]) == "bass:low:med:high"
+    assert len(change_roles(SONG, "remove", "strings:high", verse).sections[1].roles) == 3
+
+
+def test_a_shift_stops_at_the_end_of_the_scale_and_spares_other_instruments():
+    edited = change_intensity(SONG, Region("s1"), density="more", energy="less", instruments="drums, strings:high")
+    assert roles(edited.sections[1]) == "strings:mid:med:med strings:high:med:low bass:low:med:high drums:low:dense:med"
+
+
+def test_a_split_shares_out_the_lyrics_and_repeats_nothing():
+    first, second = split_at(SONG, 28).sections[1:3]
+    assert (first.id, first.lyrics, second.id, second.lyrics) == ("s1", "one", "s6", "two\nthree\nfour")
+    assert second.prompt == "half-time"
+    assert [each.family for each in split_at(SONG, 180).sections[4:6]] == ["fam_1", None]
+
+
+def test_a_form_at_the_end_is_added_and_its_repeats_share_a_family():
+    added = rewrite_form(SONG, "", "hook, verse 2, hook 4").sections[6:]
+    assert [(each.end_s, each.family, each.lyrics) for each in added] == [
+        (256, "fam_0", ""),
+        (260, None, ""),
+        (268, "fam_0", ""),
+    ]
+
+
+def test_a_second_layout_keeps_its_bars_and_gets_families_of_its_own():
+    slow = Layout(SONG.sections[2:4], bpm=60)
+    edited = rewrite_form(SONG, "1:31", slow)
+    assert spans(edited)[2:] == [("chorus", 64, 91), ("chorus", 123, 147), ("chorus", 147, 171)]
+    assert [each.family for each in edited.sections[2:]] == ["fam_1", "fam_0", "fam_0"]
+
+
+def test_fitting_keeps_the_form_on_bars_and_ends_on_time():
+    fitted = fit_to_length(SONG, 61.5)
+    assert [each.end_s for each in fitted.sections] == [4, 18, 30, 42, 54, 61.5]
+    assert fit_to_length(SONG, 61.5, whole_bars=True).duration_s == 62
+    assert [each.end_s for each in fit_to_length(NO_TEMPO, 30).sections] == [2, 8, 14, 20, 26, 30]
+    assert fit_to_length(SONG, 240) == SONG
+
+
+def test_fitting_keeps_a_short_rest_short():
+    breath = replace(SONG, sections=(replace(SONG.sections[0], end_s=15.5), *SONG.sections[1:]))
+    assert spans(fit_to_length(breath, 480))[:2] == [("intro", 0, 31.5), ("verse", 32, 128)]
+
+
+def test_counting_bars_settles_the_metre():
+    open_metre = replace(SONG, time_signature=None)
+    assert fit_to_length(open_metre, 60).time_signature == "4/4"
+    assert rewrite_form(open_metre, 16, "solo 4").time_signature == "4/4"
+    assert change_intensity(open_metre, Region(start="bar 3"), energy="low").time_signature == "4/4"
+    assert change_intensity(open_metre, Region(start="0:04"), energy="low").time_signature is None
+
+
+def test_metadata_is_set_or_cleared_keeping_times_or_bars():
+    assert set_metadata(SONG, bpm=None, time_signature=None) == NO_TEMPO
+    assert set_metadata(SONG, bpm=135, key="f#m") == replace(SONG, bpm=135, key="F# minor")
+    assert set_metadata(SONG, bpm=135, keep_bars=True).sections[0].end_s == 14.222
+    assert set_metadata(SONG, time_signature="3/4", keep_bars=True).duration_s == 180
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda: change_roles(SONG, "remove", "strings, synth_strings"), "Section s0: it needs at least one role"),
+        (lambda: change_roles(SONG, "remove", "violin"), "Did you mean 'strings'"),
+        (lambda: change_roles(SONG, "remove", " , "), "no roles to remove"),
+        (lambda: change_roles(SONG, "add", "drums"), "needs four fields"),
+        (lambda: change_intensity(SONG, Region("chorsu"), energy="low"), "Did you mean 'chorus'"),
+        (lambda: change_intensity(SONG, Region("intro", start=20), energy="low"), "None of the chosen sections"),
+        (lambda: change_intensity(SONG, Region(start=30, end=20)), r"end of the range \(20 s\)"),
+        (lambda: change_intensity(SONG, Region(end="5:00")), "300 s is outside the layout. Accepted: 0 to 240 s"),
+        (lambda: change_intensity(SONG, Region(end=float("nan"))), "outside the layout"),
+        (lambda: change_intensity(SONG, energy="loud"), "Unknown energy 'loud'"),
+        (lambda: rewrite_form(SONG, 16, ""), "form is empty"),
+        (lambda: rewrite_form(SONG, 16, "brige 8"), "Did you mean 'bridge'"),
+        (lambda: rewrite_form(SONG, 16, "8 bridge"), "Write a label, then bars or seconds"),
+        (lambda: rewrite_form(SONG, 16, "bridge 0"), "above zero"),
+        (lambda: rewrite_form(SONG, 16, "bridge, " * 300), "301 sections"),
+        (lambda: rewrite_form(NO_TEMPO, 16, "bridge 8"), "needs a tempo"),
+        (lambda: fit_to_length(SONG, 8), "Accepted: 12 s or more"),
+        (lambda: fit_to_length(SONG, float("inf")), "Accepted: 1 to 3600"),
+        (lambda: fit_to_length(NO_TEMPO, 60, whole_bars=True), "need a tempo"),
+        (lambda: set_metadata(SONG, bpm=None, keep_bars=True), "needs a tempo"),
+    ],
+)
+def test_a_mistake_is_named(edit, message):
+    with pytest.raises(LayoutError, match=message):
+        edit()
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.floats(30, 300), st.floats(50, 3600))
+def test_any_fit_has_the_same_form_with_no_seam(bpm, duration_s):
+    fitted = fit_to_length(replace(SONG, bpm=bpm), duration_s)
+    assert [each.id for each in fitted.sections] == [each.id for each in SONG.sections]
+    assert fitted.duration_s == round(duration_s, 3)
+    for before, after in pairwise(fitted.sections):
+        bars = after.start_s * bpm / 240
+        assert before.end_s == after.start_s
+        assert bars == pytest.approx(round(bars), abs=0.001)
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.floats(30, 300), st.floats(0, 240), st.lists(st.sampled_from(LABELS), min_size=1, max_size=8))
+def test_any_form_follows_the_prefix_with_no_seam(bpm, after_s, labels):
+    edited = rewrite_form(replace(SONG, bpm=bpm), after_s, ", ".join(labels))
+    assert [each.label for each in edited.sections[-len(labels) :]] == labels
+    assert edited.sections[-len(labels)].start_s == pytest.approx(after_s, abs=0.011)
+    assert all(before.end_s == after.start_s for before, after in pairwise(edited.sections))
+    assert parse_layout(to_json(edited)) == edited
