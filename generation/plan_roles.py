@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import cache
 from itertools import product
 
+from ..errors import MusicLayoutError
 from ..layout import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, Role
 from ..models.interface import PlanWriter
 from .request_types import MAX_ROLES, Choice, Part, Request
@@ -21,7 +22,7 @@ class RolePlanner:
         self._absence_s: dict[Choice, float] = defaultdict(float)
 
     def choose(self, part: Part, start_s: float, end_s: float, leads_to_drop: bool) -> tuple[Role, ...]:
-        silent = self.request.silent_at(start_s)
+        silent = self.request.silent_at(start_s) | {name for label, name in self.request.resting if label == part.label}
         remaining = [instrument for instrument in INSTRUMENTS if instrument not in silent]
         owed = [set(choice) - silent for choice in self._required(part, start_s, end_s)]
         owed = [choice for choice in owed if choice]
@@ -31,12 +32,15 @@ class RolePlanner:
                 role
                 for instrument in _next_instruments(remaining, owed, MAX_ROLES - len(roles))
                 for role in _roles_of(instrument, _energies(part, instrument, leads_to_drop))
+                if not any((each.instrument, each.register) == (instrument, role.register) for each in roles)
             ]
+            if not options and not roles:
+                raise MusicLayoutError(f"The request leaves no instrument to play in the {part.label}.")
             role = self.writer.choose("role", [*options, None] if roles and not owed else options)
             if role is None:
                 break
             roles.append(role)
-            remaining = remaining[remaining.index(role.instrument) + 1 :]
+            remaining = remaining[remaining.index(role.instrument) :]  # it may play again in another register
             owed = [choice for choice in owed if role.instrument not in choice]
         for choice in self.request.all_choices:
             if not any(role.instrument in choice for role in roles):

@@ -8,12 +8,13 @@ from ..errors import MusicLayoutError
 from ..layout import INSTRUMENTS, LABELS, parse_key, parse_time, parse_time_signature
 from ..layout.errors import shown, unknown
 from ..layout.instrument_names import unknown_instrument
-from ..layout.time import parse_bpm
+from ..layout.time import COMMON_TIME, bar_seconds, parse_bpm
 from .request_numbers import TIME, bpm_in, key_in, minor_in, scannable, seconds_in, the_one, time_signature_in
 from .request_phrases import Phrases, instrument_named, part_named, read_phrases
 from .request_types import Choice, Event, Part, Request
 
 MAX_PROMPT_LENGTH = 50_000
+_AT_BAR = re.compile(r"\b(?:at|on) (?:bar|measure) ([1-9][0-9]{0,3})\b", re.IGNORECASE)
 
 Names = str | Iterable[str]
 """A list, or one text with commas, semicolons or line breaks between its entries."""
@@ -33,10 +34,13 @@ def read_request(
 ) -> Request:
     """An explicit input that is None, empty or "auto" leaves the matter to the prompt."""
     metadata = read_metadata(prompt, bpm, key, time_signature)
-    said = read_phrases(prompt)
+    if any(_AT_BAR.search(text) for text in (prompt, *_entries(events))):
+        metadata = replace(metadata, time_signature=metadata.time_signature or COMMON_TIME)
+    said = read_phrases(_bars_as_seconds(prompt, metadata))
     if _is_given(duration_s):
         said.lengths_s, said.lengths_in_bars = [_seconds(duration_s)], []
-    _override_sections(said, _entries(sections), [event for entry in _entries(events) for event in _events(entry)])
+    timed_events = [event for entry in _entries(events) for event in _events(_bars_as_seconds(entry, metadata))]
+    _override_sections(said, _entries(sections), timed_events)
     _override_instruments(said, _choices(instruments), _choices(banned_instruments))
 
     timed = {event.part for event in said.events if event.part}
@@ -48,6 +52,7 @@ def read_request(
         n_bars=the_one("length in bars", said.lengths_in_bars),
         instruments=tuple(dict.fromkeys(said.instruments)),
         sections=tuple(part for part in parts if not _is_covered(part, timed, parts)),
+        resting=frozenset(said.resting),
         banned_labels=frozenset(said.banned_labels),
         events=tuple(sorted(dict.fromkeys(said.events), key=lambda event: event.time_s)),
     )
@@ -78,6 +83,15 @@ def read_metadata(prompt: str, bpm: float | str | None, key: str | None, time_si
         minor=minor_in(text),
         time_signature=None if time_signature is None else parse_time_signature(time_signature),
     )
+
+
+def _bars_as_seconds(text: str, metadata: Request) -> str:
+    def seconds(match: re.Match[str]) -> str:
+        if not (metadata.bpm and metadata.time_signature):
+            raise MusicLayoutError(f"{shown(match[0])} needs a tempo. Add one, such as 120 bpm, or give a time.")
+        return f"at {(int(match[1]) - 1) * bar_seconds(metadata.bpm, metadata.time_signature):.6f} seconds"
+
+    return _AT_BAR.sub(seconds, text)
 
 
 def _check_length(prompt: str) -> None:

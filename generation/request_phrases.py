@@ -19,7 +19,7 @@ _PART_NAMES = {label: Part(label) for label in LABELS} | {
     "build up": Part("build"),
     "buildup": Part("build"),
     "interlude": Part("transition"),
-    **dict.fromkeys(("drop", "bass drop", "beat drop"), Part("chorus", is_drop=True)),
+    **dict.fromkeys(("drop", "bass drop", "beat drop", "climax"), Part("chorus", is_drop=True)),
 }
 # "Orchestral" in a prompt is a genre. Voices can be banned, but asking for them does not ask for a choir.
 _INSTRUMENTS = {name: choice for name, choice in INSTRUMENT_NAMES.items() if name not in ("other", "orchestral")}
@@ -61,6 +61,8 @@ _LOOKALIKES = (
     r"|(?:the|roaring|early|late|mid) [0-9]0 ?s\b|(?:twelve|12) bar blues"
 )
 _NOT_A_LENGTH = re.compile(r"(?:[5-9]0|00|[0-9]{4}|[3-9]0[3-9])s")  # decades and drum machines
+# A film cue's "hit at 0:42" is a climax, where "drums hit at 0:42" is an entry.
+_HIT = re.compile(r"(^|[,.;] |\b(?:an?|the|big|huge|with) )(?:hit|peak|impact) at ", re.IGNORECASE)
 _BLANK = "\0"
 
 
@@ -71,6 +73,7 @@ class Phrases:
     lengths_in_bars: list[int] = field(default_factory=list)
     instruments: list[Choice] = field(default_factory=list)
     banned_instruments: set[str] = field(default_factory=set)
+    resting: set[tuple[str, str]] = field(default_factory=set)
     exclusive: bool = False  # only the instruments that are named may play
     sections: list[Part] = field(default_factory=list)
     banned_labels: set[str] = field(default_factory=set)
@@ -126,7 +129,7 @@ def _sized(part: Part, length: str | None) -> Part:
 
 class _Reader:
     def __init__(self, prompt: str) -> None:
-        self.prompt = " ".join(prompt.split())
+        self.prompt = _HIT.sub(r"\1climax at ", " ".join(prompt.split()))
         # One character for one, so that a span of the text is a span of the prompt.
         self.text = "".join(character.lower()[0] for character in scannable(self.prompt))
         self.text = re.sub(rf"\b(?:{_LOOKALIKES})", lambda match: "~" * len(match[0]), self.text)
@@ -212,7 +215,11 @@ class _Reader:
 
     def read_bans(self) -> None:
         # "No drums in the intro" bans neither of them from the song.
-        local = self.take(rf"{_NO} {_PLAYERS} (?:in|during|until|before|after) the (?:\w+ )?(?={_any_of(_PART_NAMES)})")
+        local = self.take(rf"{_NO} (?P<players>{_PLAYERS}) (?:in|during) the {_PART}")
+        for ban in local:
+            self.found.sections.append(_part(ban))
+            self.found.resting |= {(_part(ban).label, name) for choice in _choices(ban["players"]) for name in choice}
+        local += self.take(rf"{_NO} {_PLAYERS} (?:in|during|until|before|after) the (?:\w+ )?{_any_of(_PART_NAMES)}")
         bans = self.take(rf"(?:with )?without (?P<items>{_list_of(_BAN_ITEM)})")
         bans += self.take(rf"{_NO} (?P<items>{_BAN_LIST})(?: at all)?")
         bans += self.take(rf"(?P<items>{_any_of(_BANNABLE)[:-2]})(?: ?less| free)\b")

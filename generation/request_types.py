@@ -59,6 +59,7 @@ class Request:
     time_signature: str | None = None
     instruments: tuple[Choice, ...] = ()
     banned_instruments: frozenset[str] = frozenset()
+    resting: frozenset[tuple[str, str]] = frozenset()  # (label, instrument), for "no drums in the intro"
     sections: tuple[Part, ...] = ()
     banned_labels: frozenset[str] = frozenset()
     events: tuple[Event, ...] = ()  # in time order

@@ -151,3 +151,8 @@ class TestSteering:
         layout = plan(ace_step, "calm piano, 30 seconds, no drums")
         assert layout.duration_s == 30 and layout.bpm and layout.key
         assert "drums" not in {role.instrument for each in layout.sections for role in each.roles}
+
+
+def test_the_planner_can_give_one_instrument_two_roles(mini):
+    sections = [each for seed in range(3) for each in plan(mini, "hard rock", seed=seed, duration_s=60).sections]
+    assert any(sum(role.instrument == "electric_guitar" for role in each.roles) > 1 for each in sections)

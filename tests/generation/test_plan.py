@@ -51,7 +51,7 @@ def assert_sane(layout):
         assert len({section.label for section in members} - {"intro", "outro"}) <= 1
     for section in sections:
         order = [INSTRUMENTS.index(role.instrument) for role in section.roles]
-        assert order == sorted(set(order)) and len(order) <= 8
+        assert order == sorted(order) and len(order) <= 8
 
 
 @pytest.mark.parametrize(
