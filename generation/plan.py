@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -91,7 +92,8 @@ def _write_sections(writer: PlanWriter, form: Form, progress: Progress) -> tuple
     start, owed = 0, form.opening
     while start < form.n_bars:
         progress("plan", start, form.n_bars)
-        move = _choose_move(writer, form, _sensible(form.moves(start, owed), sections))
+        moves = prefer(form.moves(start, owed), partial(form.suits_next_event, start))
+        move = _choose_move(writer, form, _sensible(moves, sections))
         family, variation = families.choose(move)
         start_s, end_s = form.times_s[start], form.times_s[move.end]
         sections.append(

@@ -24,6 +24,7 @@ _MAX_SONG_BARS = 1600  # with the limits on events and lyrics, this keeps a plan
 _MAX_BLOCK_S = 18
 _MAX_BUILD_BARS = 8
 _NAMED_SECTION_BARS = 4
+_RUN_UP_BARS = 24
 
 
 class Owed(NamedTuple):
@@ -92,6 +93,15 @@ class Form:
             block = None if index is None else self.blocks[index]
             moves += [Move(end, part, block, after) for end in range(start, ends.bit_length()) if ends >> end & 1]
         return moves
+
+    def suits_next_event(self, start: int, move: Move) -> bool:
+        """The LM does not know that an event is coming, so it would leave scraps before it or give a drop away."""
+        anchor = self._next_anchor[start]
+        if anchor == self.n_bars or move.end == anchor or move.block:
+            return True
+        drop_is_near = self._drop_lines >> anchor & 1 and anchor - start <= _RUN_UP_BARS
+        gives_it_away = drop_is_near and move.part.label in ("chorus", "hook", "build") and start not in self._timed
+        return not gives_it_away and anchor - move.end >= min(_NAMED_SECTION_BARS, (anchor - start) // 2)
 
     def leads_to_drop(self, move: Move) -> bool:
         return move.owed.drop is not None or bool(self._drop_lines >> move.end & 1)

@@ -31,43 +31,60 @@ _PROGRAMS: dict[str, dict[str, int]] = {
     "other": {"": 108},
 }
 _KITS = {"natural": 0, "driven": 16, "electronic": 25, "symphonic": 0}
-_KIT_VOLUMES = {"natural": 96, "driven": 88, "electronic": 76, "symphonic": 92}
+_KIT_VOLUMES = {"natural": 127, "driven": 116, "electronic": 100, "symphonic": 127}
 _LANE_VOLUMES = {"lead": 72, "bass": 66, "comp": 54, "figure": 56, "pad": 50}
 _LANE_REVERB = {"lead": 60, "bass": 8, "comp": 45, "figure": 70, "pad": 90}
 _LANE_PANS = {"lead": 0, "bass": 0, "comp": -24, "figure": 28, "pad": 8}
 # Evens out the programs that are far from the rest in level, in dB.
-_TRIM_DB = {0: 4, 11: -4, 12: 3, 27: 6, 30: -1, 45: 3, 46: -3, 49: 3, 60: -6, 61: 4, 80: -5, 81: -3, 89: 7, 119: 10}
+_TRIM_DB = {
+    122: -6,
+    6: -2,
+    0: 4,
+    11: -4,
+    12: 3,
+    27: 6,
+    30: -1,
+    45: 3,
+    46: -3,
+    49: 3,
+    60: -6,
+    61: 4,
+    80: -5,
+    81: -3,
+    89: 7,
+    119: 10,
+}
 _LOW_LEADS = {"sax", "brass", "electric_guitar", "acoustic_guitar", "choir_voice"}
 
 # Each piece of the kit as (General MIDI key, velocity factor). The factors lift cymbals that SoundFonts keep quiet.
 DRUM_SOUNDS = {
     "drums": {
-        "kick": (36, 0.9),
-        "snare": (38, 0.85),
-        "ghost": (38, 0.4),
-        "rim": (37, 1.0),
-        "clap": (39, 0.9),
+        "kick": (36, 0.69),
+        "snare": (38, 0.78),
+        "ghost": (38, 0.31),
+        "rim": (37, 0.95),
+        "clap": (39, 0.75),
         "hat": (42, 1.25),
-        "open": (46, 1.05),
+        "open": (46, 0.95),
         "ride": (51, 1.25),
-        "crash": (49, 0.8),
-        "tom_high": (50, 0.7),
-        "tom_mid": (47, 0.7),
-        "tom_low": (43, 0.75),
+        "crash": (49, 0.64),
+        "tom_high": (50, 0.54),
+        "tom_mid": (47, 0.54),
+        "tom_low": (43, 0.58),
     },
     "percussion": {
-        "kick": (64, 0.7),
-        "snare": (63, 0.7),
-        "ghost": (62, 0.4),
-        "rim": (77, 0.55),
-        "clap": (63, 0.7),
-        "hat": (62, 0.5),
-        "open": (61, 0.5),
-        "ride": (62, 0.5),
-        "crash": (41, 0.7),
-        "tom_high": (60, 0.6),
-        "tom_mid": (63, 0.7),
-        "tom_low": (41, 0.7),
+        "kick": (64, 0.54),
+        "snare": (63, 0.54),
+        "ghost": (62, 0.31),
+        "rim": (77, 0.42),
+        "clap": (63, 0.54),
+        "hat": (62, 0.39),
+        "open": (61, 0.39),
+        "ride": (62, 0.39),
+        "crash": (41, 0.54),
+        "tom_high": (60, 0.46),
+        "tom_mid": (63, 0.54),
+        "tom_low": (41, 0.54),
     },
 }
 
@@ -98,5 +115,6 @@ def transposition(role: Role, lane: str, key_shift: int) -> int:
     register = REGISTERS.index(role.register)
     if lane == "bass":
         return (key_shift + 2) % 12 - 2 + 12 * register
-    octaves = register - 1 - (lane == "lead" and role.instrument in _LOW_LEADS)
+    sits_low = role.instrument == "sound_fx" or (lane == "lead" and role.instrument in _LOW_LEADS)
+    octaves = register - 1 - sits_low
     return (key_shift + 5) % 12 - 5 + 12 * octaves
