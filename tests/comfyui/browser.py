@@ -83,7 +83,7 @@ def song_graph(prompt, takes, preview_size, **editor_values):
     nodes = {
         "preview": {"type": "MusicLayoutPreview", "pos": [100, 160], "size": preview_size},
         "edit": {"type": "MusicLayoutEdit", "values": editor_values},
-        "model": {"type": "MusicLayoutLoadModel"},
+        "model": {"type": "MusicLayoutLoadModel", "values": {"model": "mini"}},
         "codes": {"type": "MusicLayoutCodes", "values": {"prompt": prompt, "takes": takes}},
         "render": {"type": "MusicLayoutRender"},
     }

@@ -1,6 +1,7 @@
 """A running ComfyUI with this pack in it, and a client for its API."""
 
 import json
+import os
 import socket
 import subprocess
 import sysconfig
@@ -115,9 +116,10 @@ def start_comfy(host, base_directory, *flags):
         *("--cpu", "--listen", "127.0.0.1", "--port", str(port), "--disable-api-nodes", "--disable-auto-launch"),
         *("--base-directory", base_directory, "--database-url", "sqlite:///:memory:", *flags),
     ]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1"}  # a loader left at its default would download gigabytes
     log = base_directory / "comfyui.log"
     with log.open("wb") as output:
-        process = subprocess.Popen(command, cwd=host.folder, stdout=output, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(command, cwd=host.folder, env=offline, stdout=output, stderr=subprocess.STDOUT)
     try:
         comfy = Comfy(f"http://127.0.0.1:{port}", base_directory)
         _wait_until_ready(comfy, process, log)
