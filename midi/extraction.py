@@ -1,24 +1,125 @@
-"""A Song's layout."""
+"""A Song's layout. docs/midi.md says where this departs from the paper's Algorithm 1."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from ..errors import MusicLayoutError
-from ..layout import Layout, Section
+from ..layout import MAX_SECTIONS, Layout, Section
+from .bars import Bars, bar_edges
+from .boundaries import MAX_SECTION_BARS, find_boundaries
+from .families import SAME_NOTES, group_by_likeness, likeness
+from .grid import find_grid
 from .key_finding import find_key
-from .reading import Song
-from .roles import roles_between
+from .labels import label_sections
+from .markers import SectionMarker, section_markers
+from .plain_algorithm import plain_boundaries, plain_families
+from .reading import Song, read_midi
+from .roles import roles_between, sounding_ends_s
+
+_SHORTEST_SONG_S, _SHORTEST_SECTION_S, _SHORTEST_REST_S = 0.1, 1.0, 4.0
+_MAX_RESTS = 64
+_Span = tuple[float, float]
 
 
-def extract_layout(song: Song, *, use_markers: bool = True) -> Layout:
-    """First version: a section every eight bars or so, with measured roles."""
-    if not song.duration_s:
-        raise MusicLayoutError("The MIDI file has no notes.")
-    bars = song.bar_starts_s
-    cuts = [0, *bars[:: 8 * max(1, round(len(bars) * 2 / song.duration_s))][1:-1].tolist(), song.duration_s]
-    spans = [(start, end, roles) for start, end in pairwise(cuts) if (roles := roles_between(song.notes, start, end))]
-    sections = [Section(f"s{n}", round(a, 3), round(b, 3), "verse", roles) for n, (a, b, roles) in enumerate(spans)]
-    bpm = float(np.clip(round(60 * song.notes["end_beat"].max() / song.duration_s, 2), 30, 300))
-    key, metre = find_key(song), song.metres[-1]
-    return Layout(tuple(sections), bpm, str(key) if key else None, f"{metre.count}/{metre.unit}")
+def extract_file(path: str | Path, *, use_markers: bool = True) -> Layout:
+    song = read_midi(path)
+    try:
+        return extract_layout(song, use_markers=use_markers)
+    except MusicLayoutError as error:
+        raise MusicLayoutError(f"Cannot extract a layout from {path}. {error}") from error
+
+
+def extract_layout(song: Song, *, use_markers: bool = True, plain: bool = False) -> Layout:
+    """The layout on the song's own time axis. `plain` finds boundaries and families as the paper does."""
+    if song.duration_s < _SHORTEST_SONG_S:
+        raise MusicLayoutError("The MIDI file has no notes" + (" that last." if len(song.notes) else "."))
+    grid = find_grid(song)
+    bars = Bars(song.notes, bar_edges(song.bar_starts_s if plain else grid.bar_starts_s, song))
+    markers = section_markers(song) if use_markers else []
+    times_s = plain_boundaries(song, bars) if plain else bars.edges_s[find_boundaries(bars)].tolist()
+    spans = _spans(_marked_times(markers, times_s[1:-1], bars) if markers else times_s[1:-1], bars)
+    played = {span: roles for span in spans if (roles := roles_between(song.notes, *span))}
+    rows = [bars.rows(*span) for span in played]
+    alike = likeness(bars, rows)
+    named = [_marker_of(span, markers) for span in played]
+    families = _marked_families(plain_families(bars, rows) if plain else group_by_likeness(alike), named)
+    labels = [
+        m.label if m and m.label else label
+        for m, label in zip(named, label_sections(bars, rows, families), strict=True)
+    ]
+    sections = tuple(
+        Section(f"s{index}", round(start_s, 3), round(end_s, 3), labels[index], roles, f"fam_{families[index]}")
+        for index, ((start_s, end_s), roles) in enumerate(played.items())
+    )
+    key = find_key(song)
+    return _with_variations(Layout(sections, grid.bpm, str(key) if key else None, grid.time_signature), alike)
+
+
+def _marked_times(markers: Sequence[SectionMarker], found_s: Sequence[float], bars: Bars) -> list[float]:
+    """The markers, and the boundaries found in any long stretch that they leave unmarked."""
+    times_s = [marker.time_s for marker in markers]
+    for start_s, end_s in pairwise([0, *times_s, bars.edges_s[-1]]):
+        rows = bars.rows(start_s, end_s)
+        if rows.stop - rows.start > MAX_SECTION_BARS:
+            times_s += [time_s for time_s in found_s if start_s + _SHORTEST_REST_S < time_s < end_s - _SHORTEST_REST_S]
+    return sorted(times_s)
+
+
+def _spans(inner_times_s: Sequence[float], bars: Bars) -> list[_Span]:
+    """The song cut at these times, less its rests."""
+    rests = _rests(bars)
+    edges_s = [0.0, *(time_s for rest in rests for time_s in rest), float(bars.edges_s[-1])]
+    spans = []
+    for start_s, end_s in zip(edges_s[::2], edges_s[1::2], strict=True):
+        cuts = [start_s]
+        for time_s in inner_times_s:
+            if max(cuts[-1], bars.edges_s[0]) + _SHORTEST_SECTION_S <= time_s <= end_s - _SHORTEST_SECTION_S:
+                cuts.append(time_s)
+        spans += [(start, end) for start, end in pairwise([*cuts, end_s]) if end - start > 0.002]
+    while len(spans) > MAX_SECTIONS:
+        joined_s = [after[1] - before[0] if before[1] == after[0] else np.inf for before, after in pairwise(spans)]
+        index = int(np.argmin(joined_s))
+        spans[index : index + 2] = [(spans[index][0], spans[index + 1][1])]
+    return spans
+
+
+def _rests(bars: Bars) -> list[_Span]:
+    """Long runs of whole bars in which nothing sounds."""
+    silent_from_s = np.append(0, np.maximum.accumulate(sounding_ends_s(bars.notes))[:-1])
+    is_long = bars.notes["start_s"] - silent_from_s >= _SHORTEST_REST_S
+    edges_s = np.append(0, bars.edges_s[:-1])
+    starts_s = edges_s[np.searchsorted(edges_s[:-1], silent_from_s[is_long] - 0.3)]
+    ends_s = edges_s[np.searchsorted(edges_s[1:], bars.notes["start_s"][is_long] + 0.05)]
+    rests = [(a, b) for a, b in zip(starts_s.tolist(), ends_s.tolist(), strict=True) if b - a >= _SHORTEST_REST_S]
+    return sorted(sorted(rests, key=lambda rest: rest[0] - rest[1])[:_MAX_RESTS])
+
+
+def _marker_of(span: _Span, markers: Sequence[SectionMarker]) -> SectionMarker | None:
+    return next((marker for marker in reversed(markers) if span[0] - 1 < marker.time_s < span[1] - 0.5), None)
+
+
+def _marked_families(found: Sequence[int], named: Sequence[SectionMarker | None]) -> list[int]:
+    """Sections whose markers name the same material are one family, whatever their notes."""
+    materials = [
+        marker.material if marker and marker.material else family for marker, family in zip(named, found, strict=True)
+    ]
+    in_order = list(dict.fromkeys(materials))
+    return [in_order.index(material) for material in materials]
+
+
+def _with_variations(layout: Layout, alike: np.ndarray) -> Layout:
+    """Equation 4 compares arrangements alone. We add that a repeat with other notes is never the same."""
+    sections = list(layout.sections)
+    for index, section in enumerate(sections):
+        prototype = layout.prototype_of(section)
+        if (
+            prototype
+            and alike[index, layout.index_of(prototype)] < SAME_NOTES
+            and layout.variation_of(section) == "same"
+        ):
+            sections[index] = replace(section, variation="light_var")
+    return replace(layout, sections=tuple(sections))

@@ -73,6 +73,11 @@ class Song:
         return self.tempo_map.seconds(self.bar_starts_beat)
 
 
+def find_midi_files(folder: Path) -> list[Path]:
+    """In the folder and below it, in order. Hidden files, such as those that macOS adds to archives, are left out."""
+    return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in MIDI_SUFFIXES and path.is_file())
+
+
 def read_midi(path: str | Path) -> Song:
     try:
         with Path(path).open("rb") as file:

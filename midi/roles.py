@@ -5,10 +5,10 @@ import numpy as np
 from ..layout import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, Role
 from .instruments import instrument_indices
 
-_REGISTER_PITCHES = (52, 72)  # E3 and C5
+_REGISTER_PITCHES = (50, 70)  # D3 and B flat 4
 _DENSITY_ATTACKS_PER_S = (1.25, 3.5)
 _DRUM_DENSITY_ATTACKS_PER_S = (2.0, 4.5)
-_ENERGY_LEVELS = (0.42, 0.66)
+_ENERGY_LEVELS = (0.52, 0.72)
 _CHORD_SPREAD_S = 0.04
 _LEAST_PRESENCE = 0.1
 _ACCENTS = (INSTRUMENTS.index("reverse_cymbal"), INSTRUMENTS.index("sound_fx"))

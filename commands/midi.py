@@ -1,0 +1,104 @@
+"""Layouts from MIDI files."""
+
+import logging
+import multiprocessing
+import os
+import signal
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from ..errors import MusicLayoutError
+from ..layout import Layout, write_layout
+from ..midi.extraction import extract_file
+from ..midi.reading import MIDI_SUFFIXES, find_midi_files
+from .layouts import check_layout_path, save_layout, summary
+from .progress import terminal_progress
+
+log = logging.getLogger(__name__)
+_FILES_PER_WORKER = 8  # fewer take less time than starting a process does
+_MAX_WORKERS = 32
+
+
+def extract(arguments: Namespace) -> None:
+    source, output, use_markers = arguments.source, arguments.output, not arguments.no_markers
+    if source.is_dir():
+        _extract_folder(source, output, use_markers)
+        return
+    if output.is_dir():
+        output /= f"{source.stem}.json"
+    check_layout_path(output)
+    layout = extract_file(source, use_markers=use_markers)
+    save_layout(layout, output)
+    print(summary(layout))
+
+
+def _extract_folder(source: Path, output: Path, use_markers: bool) -> None:
+    paths = find_midi_files(source)
+    if not paths:
+        raise MusicLayoutError(f"There is no MIDI file in {source}. Accepted: {', '.join(MIDI_SUFFIXES)}.")
+    if output.suffix.lower() in (".json", ".txt", ".png") and not output.is_dir():
+        raise MusicLayoutError(f"{source} is a folder, so the output must be a folder too, not {output}.")
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MusicLayoutError(f"Cannot make the folder {output}: {error.strerror}.") from error
+    names, n_failed = _layout_names([path.relative_to(source) for path in paths]), 0
+    with terminal_progress() as progress:
+        for index, result in enumerate(_extract_all(paths, use_markers)):
+            try:
+                if isinstance(result, MusicLayoutError):
+                    raise result
+                write_layout(result, output / names[index])
+            except MusicLayoutError as error:
+                log.warning("%s", error)
+                n_failed += 1
+            progress("extracting", index + 1, len(paths))
+    print(f"Wrote {len(paths) - n_failed} of {len(paths)} layouts to {output}")
+    if n_failed:
+        raise MusicLayoutError(f"{n_failed} of {len(paths)} files gave no layout. The notes above say why.")
+
+
+def _layout_names(paths: Sequence[Path]) -> list[str]:
+    """NAME.json, or for files that share a name, their whole paths: a/song.mid gives a-song.mid.json."""
+    # Names are compared without their letter case, as Windows and macOS compare them.
+    n_named = Counter(path.stem.casefold() for path in paths)
+    names, taken = [], {stem for stem, n_files in n_named.items() if n_files == 1}
+    for path in paths:
+        stem = path.stem
+        if n_named[stem.casefold()] > 1:
+            choices = ("-".join(path.parts) + f"-{number}" * (number > 1) for number in count(1))
+            stem = next(choice for choice in choices if choice.casefold() not in taken)
+            taken.add(stem.casefold())
+        names.append(f"{stem}.json")
+    return names
+
+
+def _extract_all(paths: Sequence[Path], use_markers: bool) -> Iterator[Layout | MusicLayoutError]:
+    attempt = partial(_attempt, use_markers=use_markers)
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    n_workers = min(n_cores, len(paths) // _FILES_PER_WORKER, _MAX_WORKERS)
+    if n_workers < 2:
+        yield from map(attempt, paths)
+        return
+    # The workers ignore Ctrl+C and write nothing, so cancelling prints no tracebacks and leaves no partial file.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(n_workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    try:
+        yield from pool.map(attempt, paths)
+    except BrokenProcessPool as error:
+        raise MusicLayoutError("A worker process was killed, perhaps for lack of memory.") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _attempt(path: Path, use_markers: bool) -> Layout | MusicLayoutError:
+    try:
+        return extract_file(path, use_markers=use_markers)
+    except MusicLayoutError as error:
+        return MusicLayoutError(str(error))
