@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 from contextlib import contextmanager
-from urllib.parse import unquote, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -32,7 +31,8 @@ _BUILD = """async ({nodes, links}) => {
   Object.assign(app.canvas.ds, {scale: 0.9, offset: [0, 0]});  // not 1, so that a drag must allow for the zoom
   app.canvas.setDirty(true, true);
 }"""
-_QUEUE = """() => new Promise((resolve) => {
+_QUEUE = """(patienceMs) => new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error("The run did not end.")), patienceMs);
   for (const type of ["execution_success", "execution_error"]) {
     app.api.addEventListener(type, ({detail}) => resolve(detail), {once: true});
   }
@@ -51,31 +51,16 @@ def start_chromium():
 
 
 @contextmanager
-def open_studio(browser, comfy, frontend=None, vue_nodes=False, theme="dark", **context_options):
-    """`frontend` is a folder whose files are served to the page in place of the server's own."""
+def open_studio(browser, comfy, vue_nodes=False, theme="dark", **context_options):
     comfy.request("/api/settings", _SETTINGS | {"Comfy.VueNodes.Enabled": vue_nodes, "Comfy.ColorPalette": theme})
     context = browser.new_context(**{"viewport": {"width": 1500, "height": 1000}} | context_options)
     context.set_default_timeout(PATIENCE_MS)
     context.route(re.compile(f"^(?!{re.escape(comfy.url)}/)"), lambda route: route.abort())
-    if frontend:
-        names = "|".join(re.escape(path.name) for path in frontend.iterdir())
-        own_files = re.compile(f"^{re.escape(comfy.url)}/($|#|({names})(/|$))")
-        context.route(own_files, lambda route: _serve(route, frontend))
-    studio = Studio(context.new_page(), comfy, frontend is not None, vue_nodes)
+    studio = Studio(context.new_page(), comfy, vue_nodes)
     studio.page.goto(comfy.url)
     studio.wait_until_ready()
     yield studio
     context.close()
-
-
-def _serve(route, frontend):
-    name = unquote(urlsplit(route.request.url).path).lstrip("/")
-    if not name:
-        route.fulfill(response=route.fetch(), path=frontend / "index.html")  # with the server's security policy
-    elif (frontend / name).is_file():
-        route.fulfill(path=frontend / name)
-    else:
-        route.fallback()
 
 
 def song_graph(prompt, takes, preview_size, **editor_values):
@@ -99,10 +84,9 @@ def song_graph(prompt, takes, preview_size, **editor_values):
 class Studio:
     """One page. Nodes are named by their titles."""
 
-    def __init__(self, page, comfy, is_newer, vue_nodes):
+    def __init__(self, page, comfy, vue_nodes):
         self.page = page
         self.comfy = comfy
-        self.is_newer = is_newer
         self.vue_nodes = vue_nodes
         self.errors = []
         page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
@@ -144,7 +128,7 @@ class Studio:
 
     def queue(self):
         """Run the graph to its end. Returns its history entry."""
-        ending = self.page.evaluate(_QUEUE)
+        ending = self.page.evaluate(_QUEUE, PATIENCE_MS)
         assert "refused" not in ending, ending
         path = f"/history/{ending['prompt_id']}"
         while not (history := self.comfy.json(path)):

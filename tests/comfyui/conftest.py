@@ -18,15 +18,23 @@ def comfy(comfyui_host, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def newer_comfy(comfyui_host, tmp_path_factory):
+    """A second server, with the newer frontend."""
+    flags = ("--front-end-root", comfyui_host.newer_frontend)
+    with start_comfy(comfyui_host, tmp_path_factory.mktemp("newer_comfyui"), *flags) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
 def chromium():
     with start_chromium() as browser:
         yield browser
 
 
 @pytest.fixture(scope="module", params=PAGES)
-def open_page(request, chromium, comfy, comfyui_host):
-    frontend = comfyui_host.newer_frontend if request.param.startswith("newer") else None
-    with open_studio(chromium, comfy, frontend, vue_nodes=request.param.endswith("nodes2")) as opened:
+def open_page(request, chromium):
+    server = request.getfixturevalue("newer_comfy" if request.param.startswith("newer") else "comfy")
+    with open_studio(chromium, server, vue_nodes=request.param.endswith("nodes2")) as opened:
         yield opened
 
 

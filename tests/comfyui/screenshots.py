@@ -19,15 +19,16 @@ def photograph(studio, name, title, file):
     studio.on_node(name, "Object.assign(app.canvas.ds, {scale: 1, offset: [100 - node.pos[0], 160 - node.pos[1]]})")
     width, height = studio.on_node(name, "(node.title = argument, [...node.size])", title)
     studio.page.evaluate("app.canvas.deselectAll(), app.canvas.setDirty(true, true)")
+    studio.page.mouse.move(1400, 900)
     studio.page.wait_for_timeout(1500)
     clip = {"x": 92, "y": 152 - _TITLE_HEIGHT, "width": width + 16, "height": height + 16 + _TITLE_HEIGHT}
     picture = Image.open(io.BytesIO(studio.page.screenshot(clip=clip))).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(IMAGES / file, optimize=True)
+    picture.save(IMAGES / file, optimize=True)
     assert (IMAGES / file).stat().st_size < MAX_BYTES
 
 
 def test_take_the_pictures(chromium, comfy):
-    with open_studio(chromium, comfy, device_scale_factor=1.5) as studio:
+    with open_studio(chromium, comfy, device_scale_factor=1.25) as studio:
         studio.page.evaluate("app.extensionManager.setting.set('Comfy.NodeBadge.NodeSourceBadgeMode', 'None')")
         timeline = (HERE / "fourteen_sections.json").read_text()
         edit = {"type": "MusicLayoutEdit", "pos": [100, 160], "size": [1100, 740], "values": {"timeline": timeline}}
@@ -38,7 +39,7 @@ def test_take_the_pictures(chromium, comfy):
         editor.field("Timeline").focus()
         photograph(studio, "edit", "Edit Layout", "editor.png")
 
-        studio.build(*song_graph("warm synth pop", takes=3, preview_size=[1100, 520]))
+        studio.build(*song_graph("warm synth pop", takes=3, preview_size=[1100, 500]))
         assert studio.queue()["status"]["status_str"] == "success"
         expect(studio.page.locator(".ml-take")).to_have_count(3)
         studio.page.get_by_role("button", name="chorus").first.click()

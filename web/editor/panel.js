@@ -15,8 +15,8 @@ function hint({ tab, store, section, lane, role }) {
   const place = `${section.id} ${section.label}, ${clock(section.start)} to ${clock(section.end)}`;
   if (lane === null)
     return `${place}. Drag edges and sections; click or drag in a lane to paint, right-click to erase.`;
-  const playing = role ? `${role.register} register, ${role.density}, ${role.energy} energy` : "silent";
-  return `${place}: ${spoken(lane)} ${playing}. Drag sideways to paint, right-click to erase.`;
+  const playing = role ? `${role.register} register, ${role.density} density, ${role.energy} energy` : "silent";
+  return `${place}: ${spoken(lane)}, ${playing}. Drag sideways to paint, right-click to erase.`;
 }
 
 /**

@@ -8,6 +8,7 @@ import { rolesOf } from "./roles.js";
 
 const HEADROOM = 1.03; // room after the end, to take hold of it
 const EDGE_HINT = "Drag to move. Shift: what follows moves too. Alt: open a rest. Ctrl: no snapping.";
+const LETTER_PX = 6;
 const REMOVE = "(remove)";
 
 export class Stage {
@@ -18,6 +19,7 @@ export class Stage {
   #names = element("div", { class: "ml-names" });
   #adder = element("select", { class: "ml-adder", "aria-label": "Add an instrument" });
   #revealed = "";
+  #widthPx = 0;
 
   /** @param {import("./session.js").Session} session */
   constructor(session) {
@@ -47,6 +49,7 @@ export class Stage {
     if (!store.layout) return;
     const { lanes } = this.#session;
     this.sheet.style.setProperty("--zoom", zoom);
+    this.#widthPx = this.head.offsetWidth;
     this.#drawRulers();
     this.blocks.replaceChildren(...sections.map(this.#block, this), ...sections.flatMap(this.#edges, this));
     this.lanes.replaceChildren(...lanes.map(this.#lane, this), ...this.#guides());
@@ -56,7 +59,7 @@ export class Stage {
 
   #drawRulers() {
     const { store, cursorS } = this.#session;
-    const [spanS, widthPx] = [this.spanS, this.head.offsetWidth];
+    const [spanS, widthPx] = [this.spanS, this.#widthPx];
     const rows = { time: timeMarks(spanS, widthPx), ...(store.grid && { bar: barMarks(spanS, widthPx, store.grid) }) };
     this.ruler.replaceChildren(...Object.values(rows).map((marks) => element("div", { class: "ml-ruler" }, ...marks)));
     this.corner.firstChild.replaceChildren(...Object.keys(rows).map((name) => element("div", {}, name)));
@@ -90,8 +93,9 @@ export class Stage {
       length,
       kinship,
     ];
+    const widthPx = (this.#widthPx * (section.end - section.start)) / this.spanS;
     const attributes = {
-      class: "ml-block",
+      class: widthPx < LETTER_PX * (section.label.length + 1) ? "ml-block ml-upright" : "ml-block",
       style: this.#styleOf(section),
       title:
         problem ||

@@ -43,6 +43,7 @@ export function addTakesWidget(node) {
 /** @param {import("./card.js").Take[]} takes */
 export async function showTakes(node, takes) {
   const state = lists.get(node);
+  if (!state) return; // outputs are kept by id, which another kind of node may have by now
   const files = takes.map((take) => take.filename).join();
   if (files === state.files) return; // a cached run sends them again, and must not cut the music off
   state.files = files;
