@@ -72,14 +72,60 @@ def _parser() -> argparse.ArgumentParser:
     download.add_argument("--to", type=Path, metavar="FOLDER", help="default: the Hugging Face cache")
     _add_models_folder(download)
 
-    train = add("train", "weights", "Train the built-in model from nothing. Run it again to resume.")
-    train.add_argument("model", choices=["mini"])
-    train.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FOLDER", help="usable as --model afterwards"
-    )
-    train.add_argument("--scale", type=float, default=1.0, help="steps, as a multiple of the shipped model's")
-    train.add_argument("--no-synonyms", action="store_true", help="do not download the word embedder")
+    dataset = add("dataset", "training", "Turn a folder of music into training data. Run it again to resume.")
+    dataset.add_argument("folder", type=Path, help="MIDI or audio files; NAME.txt is a caption, NAME.json a layout")
+    _add_output_folder(dataset, "gets dataset.json and a file for each piece")
+    dataset.add_argument("--seed", type=int, default=20260501, metavar="N", help="of the split (default: the paper's)")
+    group = _add_base_model_arguments(dataset, "ace-step-1.5-turbo")
+    group.add_argument("--soundfont", type=Path, metavar="SF2", help="plays the MIDI files for ACE-Step")
+
+    _add_train_commands(add("train", "training", "Tune ACE-Step, or train the built-in model. Run it again to resume."))
     return parser
+
+
+def _add_train_commands(train: argparse.ArgumentParser) -> None:
+    networks = train.add_subparsers(dest="network", required=True, metavar="WHAT")
+
+    def add(name: str, summary: str, use: str) -> argparse.ArgumentParser:
+        command = networks.add_parser(name, help=summary, description=summary)
+        _add_output_folder(command, f"usable as {use} afterwards")
+        return command
+
+    lm = add("lm", "Teach ACE-Step's LM to plan layouts and to follow them.", "--lm")
+    group = _add_tuning_arguments(lm, ["lora", "paper"])
+    group.add_argument("--stage-1-epochs", type=int, metavar="N", help="of the new tokens alone")
+    group.add_argument("--stage-1-learning-rate", type=float, metavar="RATE")
+    lm.add_argument("--control", choices=["no-layout", "shuffled-training", "shuffled-inference"], help="an ablation")
+    _add_base_model_arguments(lm, "ace-step-1.5-turbo")
+
+    renderer = add("renderer", "Tune ACE-Step's DiT to its LM's errors and to 4-way guidance.", "--lora or --model")
+    _add_tuning_arguments(renderer, ["lora", "full"])
+    _add_base_model_arguments(renderer, "ace-step-1.5-sft")
+
+    mini = add("mini", "Train the built-in model from nothing.", "--model")
+    mini.set_defaults(device="cpu")
+    mini.add_argument("--scale", type=float, default=1.0, help="steps, as a multiple of the shipped model's")
+    mini.add_argument("--no-synonyms", action="store_true", help="do not download the word embedder")
+    mini.add_argument("--dataset", type=Path, metavar="FOLDER", help="mix its pieces in with the arranger's")
+    mini.add_argument("--dataset-share", type=float, default=0.1, metavar="SHARE", help="default: %(default)s")
+
+
+def _add_tuning_arguments(parser: argparse.ArgumentParser, presets: list[str]) -> "argparse._ArgumentGroup":
+    parser.add_argument("--dataset", type=Path, required=True, metavar="FOLDER", help="made by `musiclayout dataset`")
+    parser.add_argument("--preset", choices=presets, default="lora", help="default: lora, for one consumer GPU")
+    group = parser.add_argument_group("settings (these win over the preset)")
+    group.add_argument("--epochs", type=int, metavar="N", help="at most; the best one is kept")
+    group.add_argument("--learning-rate", type=float, metavar="RATE")
+    group.add_argument("--patience", type=int, metavar="N", help="stop after this many epochs without a new best")
+    group.add_argument("--batch", type=int, metavar="N", help="pieces in a step, over all processes")
+    group.add_argument("--lora-rank", type=int, metavar="N", help="0 trains every weight")
+    group.add_argument("--seed", type=int, metavar="N")
+    group.add_argument("--gradient-checkpointing", action=argparse.BooleanOptionalAction, help="on in every preset")
+    return group
+
+
+def _add_output_folder(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER", help=summary)
 
 
 def _add_output(parser: argparse.ArgumentParser, kinds: str) -> None:
@@ -122,6 +168,12 @@ def _add_render_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model_arguments(parser: argparse.ArgumentParser, default: str | None) -> None:
+    group = _add_base_model_arguments(parser, default)
+    group.add_argument("--lora", action="append", default=[], metavar="PATH[=STRENGTH]", help="may be repeated")
+    group.add_argument("--soundfont", type=Path, metavar="SF2", help="for mini")
+
+
+def _add_base_model_arguments(parser: argparse.ArgumentParser, default: str | None) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("model")
     described = default or "the one that made the song"
     group.add_argument(
@@ -129,10 +181,9 @@ def _add_model_arguments(parser: argparse.ArgumentParser, default: str | None) -
     )
     group.add_argument("--lm", metavar="NAME", help="ACE-Step's LM: ace-step-1.5-lm-0.6b, -1.7b, -4b or a path")
     group.add_argument("--variant", help="turbo, sft or base, for a file whose name does not say")
-    group.add_argument("--lora", action="append", default=[], metavar="PATH[=STRENGTH]", help="may be repeated")
     group.add_argument("--device", help="for ACE-Step: cpu, cuda, cuda:1, mps (default: the best there is)")
-    group.add_argument("--soundfont", type=Path, metavar="SF2", help="for mini")
     _add_models_folder(group)
+    return group
 
 
 def _add_models_folder(parser: "argparse._ActionsContainer") -> None:

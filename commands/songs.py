@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -11,6 +12,7 @@ from ..audio.files import read_audio
 from ..errors import MusicLayoutError
 from ..files import atomic_write, check_writable, read_text
 from ..generation import ComposeSettings, RenderSettings, Steering, Take
+from ..generation.plan import settle
 from ..generation.request import read_metadata
 from ..generation.settings import parse_guidance, take_seeds
 from ..generation.take_file import check_audio_path
@@ -18,8 +20,8 @@ from ..layout import Layout, assign_lyrics
 from ..models import MODEL_NAMES
 from ..models.acestep import Lora
 from ..models.interface import Model
-from ..models.placement import Placement
 from ..models.progress import Progress
+from ..training.processes import Processes, joined
 from .layouts import check_layout_path, read_any_layout, save_layout, summary
 from .progress import terminal_progress
 
@@ -29,7 +31,7 @@ _ONLY_FOR_PLANNING = ("duration", "instruments", "without", "sections", "events"
 def plan(arguments: Namespace) -> None:
     check_layout_path(arguments.output)
     with terminal_progress() as progress:
-        layout = _plan(_load_model(arguments, progress), arguments, progress)
+        layout = _plan(_load_model(arguments, Processes(arguments.device), progress), arguments, progress)
     save_layout(layout, arguments.output)
     print(summary(layout))
 
@@ -43,22 +45,23 @@ def generate(arguments: Namespace) -> None:
     )
     rendering = RenderSettings(parse_guidance(arguments.guidance) if arguments.guidance else None, arguments.steps)
     reference = read_audio(arguments.reference) if arguments.reference else None
-    with terminal_progress() as progress:
-        model = _load_model(arguments, progress)
+    with joined(arguments.device) as processes, terminal_progress() as progress:
+        model = _load_model(arguments, processes, progress)
         timbre = model.encode_timbre(torch.from_numpy(reference[0]), reference[1]) if reference else None
-        batch = generation.compose(
-            model,
-            arguments.prompt,
-            layout or _plan(model, arguments, progress),
-            seed=arguments.seed,
-            takes=arguments.takes,
-            settings=composing,
-            progress=progress,
-        )
+        if processes.is_main:
+            layout = settle(model, layout or _plan(model, arguments, progress), arguments.prompt, arguments.seed)
+        layout = processes.agree(layout)
+        assert layout
+        compose = partial(generation.compose, model, arguments.prompt, layout, settings=composing, progress=progress)
+        if processes.count == 1:
+            batch = compose(seed=arguments.seed, takes=arguments.takes)
+        else:
+            batch = [compose(seed=seed)[0] for seed in processes.share(take_seeds(arguments.seed, arguments.takes))]
         # One take at a time, so that memory does not grow with the batch.
         takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
-        results = [_save(model, take, path) for take, path in zip(takes, paths, strict=True)]
-    print(summary(batch[0].layout), *_best_first(results), sep="\n")
+        results = processes.gather([_save(model, *pair) for pair in zip(takes, processes.share(paths), strict=True)])
+    if processes.is_main:
+        print(summary(batch[0].layout), *_best_first(results), sep="\n")
 
 
 def redo(arguments: Namespace) -> None:
@@ -69,7 +72,7 @@ def redo(arguments: Namespace) -> None:
         raise MusicLayoutError(f"{arguments.song} was made by {take.model_name}. Give its path with --model.")
     arguments.model = arguments.model or take.model_name
     with terminal_progress() as progress:
-        model = _load_model(arguments, progress)
+        model = _load_model(arguments, Processes(arguments.device), progress)
         takes = generation.redo(
             model, take, layout, arguments.sections, seed=arguments.seed, takes=arguments.takes, progress=progress
         )
@@ -77,7 +80,7 @@ def redo(arguments: Namespace) -> None:
     print(*_best_first(results), sep="\n")
 
 
-def _load_model(arguments: Namespace, progress: Progress) -> Model:
+def _load_model(arguments: Namespace, processes: Processes, progress: Progress) -> Model:
     return generation.load_model(
         arguments.model,
         soundfont=arguments.soundfont,
@@ -85,7 +88,7 @@ def _load_model(arguments: Namespace, progress: Progress) -> Model:
         variant=arguments.variant,
         loras=[_lora(text) for text in arguments.lora],
         search_folders=arguments.models,
-        placement=Placement(arguments.device) if arguments.device else None,
+        placement=processes.placement() if arguments.device or processes.count > 1 else None,
         progress=progress,
     )
 

@@ -1,4 +1,4 @@
-"""Commands that fetch or make weights."""
+"""The command that fetches weights."""
 
 from argparse import Namespace
 
@@ -20,12 +20,3 @@ def download(arguments: Namespace) -> None:
         )
     for part, path in vars(sources).items():
         print(f"{part}: {path}")
-
-
-def train(arguments: Namespace) -> None:
-    from ..generation.settings import check_range
-    from ..training.mini.recipe import train_mini
-
-    check_range("--scale", arguments.scale, 0.0001, 1000)
-    train_mini(arguments.output, arguments.scale, synonyms=not arguments.no_synonyms)
-    print(f"Trained. Use it with --model {arguments.output}")

@@ -11,6 +11,7 @@ from torch.nn import functional
 # The paper's 30k, 40k and 5k of 150k steps.
 CLEAN_SHARE, FULL_SHARE, FROZEN_EMBEDDINGS_SHARE = 30 / 150, 40 / 150, 5 / 150
 TEMPERATURE = 1.0
+_COSINES_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True)
@@ -40,22 +41,38 @@ class Corruption:
     def __init__(self, code_vectors: Sequence[Tensor], profile: ErrorProfile) -> None:
         self.error_rates = profile.error_rates
         self.neighbours = [
-            _nearest_others(vectors, min(len(vectors) - 1, round(2 * math.exp(loss))))
+            Neighbours(vectors, min(len(vectors) - 1, round(2 * math.exp(loss))))
             for vectors, loss in zip(code_vectors, profile.losses, strict=True)
         ]
 
     def __call__(self, codes: Tensor, strength: float, generator: torch.Generator) -> Tensor:
         """A copy of `codes` [frames, codebooks] with each one, independently, replaced by a neighbour or kept."""
         columns = []
-        for column, rate, (cosines, others) in zip(codes.T, self.error_rates, self.neighbours, strict=True):
-            # The softmax is our reading: the published excerpt has lost this equation.
-            choice = torch.multinomial((cosines[column] / TEMPERATURE).softmax(-1), 1, generator=generator)
+        for column, rate, neighbours in zip(codes.T, self.error_rates, self.neighbours, strict=True):
+            drawn = neighbours.draw(column, generator)
             replaced = torch.rand(len(column), generator=generator) < strength * rate
-            columns.append(torch.where(replaced, others[column].gather(1, choice)[:, 0], column))
+            columns.append(torch.where(replaced, drawn, column))
         return torch.stack(columns, 1)
 
 
-def _nearest_others(vectors: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    unit = functional.normalize(vectors, dim=1)
-    nearest = (unit @ unit.T).fill_diagonal_(-torch.inf).topk(count)
-    return nearest.values, nearest.indices
+class Neighbours:
+    """Each code's `count` nearest others by cosine. A codebook too large for a table is searched when asked."""
+
+    def __init__(self, vectors: Tensor, count: int) -> None:
+        self.count, self._unit = count, functional.normalize(vectors, dim=1)
+        self._codes_at_once = max(1, _COSINES_AT_ONCE // len(vectors))
+        self._table = self._search(torch.arange(len(vectors))) if len(vectors) <= self._codes_at_once else None
+
+    def draw(self, codes: Tensor, generator: torch.Generator) -> Tensor:
+        drawn = []
+        for part in codes.split(self._codes_at_once):
+            cosines, others = (each[part] for each in self._table) if self._table else self._search(part)
+            # The softmax is our reading: the published excerpt has lost this equation.
+            choice = torch.multinomial((cosines / TEMPERATURE).softmax(-1), 1, generator=generator)
+            drawn.append(others.gather(1, choice)[:, 0])
+        return torch.cat(drawn)
+
+    def _search(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        codes = codes.to(self._unit.device)
+        nearest = (self._unit[codes] @ self._unit.T).scatter_(1, codes[:, None], -torch.inf).topk(self.count)
+        return nearest.values.cpu(), nearest.indices.cpu()

@@ -20,6 +20,9 @@ from .vocabulary import FIRST_CODE_ID, LAST_CODE_ID
 
 Shape = tuple[int, ...]
 
+FORMAT_KEY, FORMAT_VERSION = "musiclayout_format", "1"
+"""In the header of the weights that `musiclayout train` writes."""
+
 _FLOAT_TYPES = ("BF16", "F16", "F32")
 _DIT_MARK = "encoder.lyric_encoder.layers.0.input_layernorm.weight"
 _VAE_MARKS = ("decoder.block.0.snake1.alpha", "decoder.layers.1.layers.0.alpha")
@@ -45,6 +48,10 @@ class TensorFiles:
                 raise MusicLayoutError(
                     f"{file} is truncated, damaged or not a safetensors file ({error}). Download it again."
                 ) from error
+            if (version := (opened.metadata() or {}).get(FORMAT_KEY, FORMAT_VERSION)) != FORMAT_VERSION:
+                raise MusicLayoutError(
+                    f"{file} has format version {version}; this release reads version {FORMAT_VERSION}."
+                )
             self._files.update(dict.fromkeys(opened.keys(), opened))
         self.shapes = {key: tuple(opened.get_slice(key).get_shape()) for key, opened in self._files.items()}
 

@@ -75,6 +75,13 @@ class ConditionEncoder(nn.Module):
         return [torch.cat([sung, voice, self.text_projector(text)]) for text in texts]
 
 
+def fsq_values(codes: Tensor) -> Tensor:
+    """Codes [n] as the quantiser's points [n, 6], from -1 to 1."""
+    levels = codes.new_tensor(FSQ_LEVELS)
+    digits = codes[:, None] // codes.new_tensor(FSQ_PLACE_VALUES) % levels
+    return 2 * digits / (levels - 1) - 1
+
+
 class Detokenizer(Encoder):
     """Codes [n] to the DiT's source latents [5 n, 64]. Each code is decoded alone."""
 
@@ -86,9 +93,7 @@ class Detokenizer(Encoder):
         self.proj_out = Linear(size, LATENT_CHANNELS)
 
     def forward(self, codes: Tensor, dtype: torch.dtype) -> Tensor:
-        levels = codes.new_tensor(FSQ_LEVELS)
-        digits = codes[:, None] // codes.new_tensor(FSQ_PLACE_VALUES) % levels
-        x = self.embed_tokens(self.project_out(2 * digits / (levels - 1) - 1).to(dtype))
+        x = self.embed_tokens(self.project_out(fsq_values(codes)).to(dtype))
         return self.proj_out(self.encode(x[:, None] + like(self.special_tokens, x))).flatten(0, 1)
 
 

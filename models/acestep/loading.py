@@ -60,7 +60,10 @@ def _holds(checkpoint: Path, kind: Kind) -> bool:
 def _variant_of(checkpoint: Path) -> str:
     """Every variant has the same tensors, and the wrong one's steps and guidance give noise. So nothing is assumed."""
     named = set(re.findall("[a-z]+", published_name(checkpoint).lower())) & set(VARIANTS)
-    is_turbo = read_config(checkpoint).get("is_turbo")
+    config = read_config(checkpoint)
+    if config.get("musiclayout_variant") in VARIANTS:
+        return config["musiclayout_variant"]
+    is_turbo = config.get("is_turbo")
     if is_turbo is not None:
         return "turbo" if is_turbo else "base" if "base" in named else "sft"
     if len(named) != 1:

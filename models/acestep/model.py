@@ -70,6 +70,11 @@ class AceStepModel(Model):
     def fingerprint(self) -> str:
         return self.stages.fingerprint
 
+    def with_layout_tokens(self, layout_tokens: dict[str, int]) -> "AceStepModel":
+        """For its prompts: they are those of an LM that has been given these tokens."""
+        vocabulary = self.vocabulary.with_layout_tokens(layout_tokens)
+        return AceStepModel(self.name, self.variant, self.stages, vocabulary, self.silence, self._planner)
+
     @contextmanager
     def plan_writer(self, text: Text, pick: Pick) -> Iterator[PlanWriter]:
         with ExitStack() as stack:
@@ -129,8 +134,7 @@ class AceStepModel(Model):
         captions = {branch: captions[branch] for branch in branches if branch in captions}
         encoded = self.encode_conditions(list(captions.values()), text, layout, timbre) if captions else []
         conditions = dict(zip(captions, encoded, strict=True))
-        # Upstream repeats the null embedding to the sequence's length. Attention to equal keys is attention to one.
-        null = self.stages.network("conditions").null_condition_emb[0].to("cpu", self.stages.placement.dtype)
+        null = self.null_condition()
         denoiser = AceDenoiser(
             self.stages,
             self._working,
@@ -140,6 +144,10 @@ class AceStepModel(Model):
         )
         with closing(denoiser):
             yield denoiser
+
+    def null_condition(self) -> Tensor:
+        # Upstream repeats the null embedding to the sequence's length. Attention to equal keys is attention to one.
+        return self.stages.network("conditions").null_condition_emb[0].to("cpu", self.stages.placement.dtype)
 
     @torch.no_grad()
     def detokenize(self, codes: Tensor) -> Tensor:
@@ -187,8 +195,12 @@ class AceStepModel(Model):
     def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
         return self.encode_latents(timbre_excerpt(waveform, sample_rate))
 
-    @torch.no_grad()
     def tokenize(self, waveform: Tensor, sample_rate: int, layout: Layout) -> Tensor:
+        return self.encode_audio(waveform, sample_rate, layout)[0]
+
+    @torch.no_grad()
+    def encode_audio(self, waveform: Tensor, sample_rate: int, layout: Layout) -> tuple[Tensor, Tensor]:
+        """The codes [frames, 1] and the latents [5 frames, 64] of audio as long as `layout`."""
         require_audio(waveform, "audio")
         n_frames = self.code_spans(layout)[-1].stop * FRAMES_PER_CODE
         if (seconds := waveform.shape[1] / sample_rate) < layout.duration_s - 1 / CODES_PER_SECOND:
@@ -196,7 +208,7 @@ class AceStepModel(Model):
         latents = self.encode_latents(as_vae_input(waveform, sample_rate, n_frames))
         tokenizer = self.stages.ready("tokenizer", self._working.codes())
         pieces = latents.split(CODES_AT_ONCE * FRAMES_PER_CODE)
-        return torch.cat([tokenizer(piece.to(self.stages.activations)).cpu() for piece in pieces])[:, None]
+        return torch.cat([tokenizer(piece.to(self.stages.activations)).cpu() for piece in pieces])[:, None], latents
 
     @torch.no_grad()
     def _run_vae(self, stage: str, x: Tensor, n_frames: int, progress: Progress) -> Tensor:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..placement import Placement
 from .architecture import STAGES, architecture_of, is_weight_normed, stored_name, stored_shapes
@@ -34,17 +34,17 @@ class Stages:
         }
         files = {path: TensorFiles(path) for path in dict.fromkeys(paths.values())}
         self.placement = placement
-        self._parts = {kind: Part(files[path], kind) for kind, path in paths.items()}
-        self.architecture = architecture_of(self._parts)
+        self.parts = {kind: Part(files[path], kind) for kind, path in paths.items()}
+        self.architecture = architecture_of(self.parts)
         self._networks = self.architecture.empty_networks()
-        for kind, part in self._parts.items():
+        for kind, part in self.parts.items():
             part.require(stored_shapes(self._networks, kind))
         self._adapters = [Adapter(lora, self._networks) for lora in loras]
         self.loaded: set[str] = set()
 
     @cached_property
     def fingerprint(self) -> str:
-        digests = [item.digest() for item in self._parts.values()] + sorted(item.digest() for item in self._adapters)
+        digests = [item.digest() for item in self.parts.values()] + sorted(item.digest() for item in self._adapters)
         return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
 
     @property
@@ -61,10 +61,13 @@ class Stages:
         network = self._networks[stage]
         if stage not in self.loaded:
             with torch.inference_mode(False):  # a model first used inside ComfyUI's inference mode may outlive it
-                weights = {name: self._read(stage, name) for name, _ in network.named_parameters()}
-                network.requires_grad_(False).load_state_dict(weights, assign=True)
+                self._fill(stage, network)
             self.loaded.add(stage)
         return network
+
+    def separate_network(self, stage: str) -> Any:
+        """One that generation does not use, to train. Its weights may be the file's own pages: replace, never write."""
+        return self._fill(stage, self.architecture.empty_networks()[stage])
 
     def ready(self, stage: str, working_bytes: int) -> Any:
         """The network, as far on the device as leaves `working_bytes` free."""
@@ -76,8 +79,13 @@ class Stages:
             )
         return network
 
+    def _fill(self, stage: str, network: nn.Module) -> nn.Module:
+        weights = {name: self._read(stage, name) for name, _ in network.named_parameters()}
+        network.requires_grad_(False).load_state_dict(weights, assign=True)
+        return network
+
     def _read(self, stage: str, name: str) -> Tensor:
-        part, stored = self._parts[STAGES[stage][0]], stored_name(stage, name)
+        part, stored = self.parts[STAGES[stage][0]], stored_name(stage, name)
         if is_weight_normed(stage, name):
             direction = part.read(f"{stored}_v").float()
             weight = direction * (part.read(f"{stored}_g").float() / direction.norm(dim=(1, 2), keepdim=True))

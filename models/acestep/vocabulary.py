@@ -20,6 +20,10 @@ FIRST_CODE_ID = 151669
 LAST_CODE_ID = FIRST_CODE_ID + 63999  # the table has 65535 slots for codes, but the quantiser has 64000 codes
 N_STOCK_TOKENS = 217204
 
+LAYOUT_TAGS = tuple(
+    f"<{end}{tag}>" for tag in ("layout", "families", "fam", "segments", "seg", "roles") for end in ("", "/")
+)
+
 Piece = str | int
 
 _WORDS = (
@@ -34,6 +38,9 @@ class Vocabulary:
     def __init__(self, folder: Path, layout_tokens: dict[str, int]) -> None:
         self._folder = folder
         self.layout_tokens = layout_tokens
+
+    def with_layout_tokens(self, layout_tokens: dict[str, int]) -> "Vocabulary":
+        return Vocabulary(self._folder, layout_tokens)
 
     def encode(self, pieces: Iterable[Piece]) -> list[int]:
         """Neighbouring strings are joined first, since a token can span two of them."""

@@ -9,15 +9,17 @@ from musiclayout.models.interface import Text
 from musiclayout.models.mini.tokens import spell_plan
 from musiclayout.training import loop
 from musiclayout.training.arranger.piece import draft_piece
+from musiclayout.training.dropout import draw_kept_conditions
 from musiclayout.training.emdc import Corruption, ErrorProfile, corruption_strength, measure_errors
 from musiclayout.training.mini.lm import plan_loss, train_new_rows
-from musiclayout.training.mini.renderer import draw_kept_conditions
+from musiclayout.training.replica import Loss
 
 from ..songs import SHORT
 
 
-def test_the_command_trains_a_model_that_loads_and_skips_finished_stages(tmp_path):
+def test_the_command_trains_a_model_that_loads_and_skips_finished_stages(tmp_path, mini_dataset):
     command = ["train", "mini", "-o", str(tmp_path), "--scale", "0.0005", "--no-synonyms"]
+    command += ["--dataset", str(mini_dataset), "--dataset-share", "0.5"]
     assert main(command) == 0
     model = load_model(tmp_path)
     assert render(model, *compose(model, "pop", SHORT)).waveform.shape == (2, 480_000)
@@ -29,9 +31,7 @@ def test_the_command_trains_a_model_that_loads_and_skips_finished_stages(tmp_pat
     assert load_model(tmp_path).fingerprint == model.fingerprint
 
 
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
-
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, saves_every_step):
     def run(name, killed_at=None, n_steps=8):
         torch.manual_seed(0)
         network, seen = nn.Sequential(nn.Linear(4, 6), nn.Tanh(), nn.Linear(6, 1)), []
@@ -40,7 +40,8 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
             if step == killed_at:
                 raise KeyboardInterrupt
             seen.append(step)
-            yield "loss", network(torch.randn(5, 4, generator=torch.Generator().manual_seed(step))).square().mean()
+            inputs = torch.randn(5, 4, generator=torch.Generator().manual_seed(step))
+            yield Loss("loss", lambda: network(inputs).square().mean())
 
         loop.fit(network, loop.muon_and_adamw(network, 0.05), losses, n_steps, tmp_path / name)
         return network.state_dict(), seen
@@ -52,6 +53,29 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     torch.testing.assert_close(resumed, run("whole")[0], rtol=0, atol=0)
     with pytest.raises(MusicLayoutError, match="8 steps, not 9"):
         run("killed", n_steps=9)
+
+
+def test_early_stopping_waits_its_patience_and_keeps_the_best_weights(tmp_path, saves_every_step):
+    """Training pulls the weight past the development optimum at 1. The second run is killed after that best epoch."""
+
+    def run(name, killed_at=None):
+        network = nn.ParameterList([torch.zeros(())])
+
+        def losses(step):
+            if step == killed_at:
+                raise KeyboardInterrupt
+            return [Loss("up", lambda: -network[0])]
+
+        stopping = loop.EarlyStopping([Loss("off", lambda: (network[0] - 1).abs())], epoch_steps=2, patience=3)
+        loop.fit(network, [torch.optim.SGD(network, 0.25)], losses, 20, tmp_path / name, stopping=stopping)
+        return stopping
+
+    whole = run("whole")
+    assert whole.history[:3] == [0.5, 0, 0.5] and len(whole.history) == 5 and whole.best_weights == {"0": 1}
+    with pytest.raises(KeyboardInterrupt):
+        run("killed", killed_at=7)
+    resumed = run("killed")
+    assert (resumed.history, resumed.best_weights) == (whole.history, whole.best_weights)
 
 
 def test_stage_1_changes_the_new_rows_and_nothing_else(mini, tmp_path):

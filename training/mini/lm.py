@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -16,11 +17,11 @@ from ...models.mini.composer import Composer, Frames
 from ...models.mini.grid import BeatGrid
 from ...models.mini.tokens import Vocabulary, spell_plan
 from ...models.wording import describe_roles, section_tag
-from ..arranger.piece import Piece
 from ..emdc import ErrorProfile, measure_errors
 from ..loop import fit, muon_and_adamw
+from ..replica import Loss
 from ..vocabulary_rows import train_new_rows_only
-from .corpus import held_out, pieces
+from .corpus import AnyPiece, Corpus, held_out, pieces
 
 _TEXT_DROPOUT = 0.08
 _TYPICAL_BEATS, _TYPICAL_PLAN_TOKENS = 200, 100  # sums are divided by these, so that every target weighs the same
@@ -41,11 +42,11 @@ class Examples:
     def __init__(self, composer: Composer, codec: Codec) -> None:
         self.composer, self.codec, self.vectors = composer, codec, codec.vectors()
 
-    def whole(self, piece: Piece, dropped: bool = False) -> Example:
+    def whole(self, piece: AnyPiece, dropped: bool = False) -> Example:
         codes = self.codec.tokenize(piece.sketch, self.vectors)
         return self._example(Text(piece.caption), piece.grid, codes, dropped)
 
-    def excerpt(self, piece: Piece, rng: random.Random) -> Example:
+    def excerpt(self, piece: AnyPiece, rng: random.Random) -> Example:
         """One section or several, under a caption and tags that say what is heard in them but never when."""
         spans = [span for span in piece.grid.spans if span.section]
         count = min(len(spans), rng.choice((1, 1, 1, 2, 2, 3, 6)))
@@ -74,7 +75,7 @@ def codes_loss(logits: list[Tensor], codes: Tensor) -> Tensor:
     return torch.stack(losses).sum() / _TYPICAL_BEATS
 
 
-def plan_loss(composer: Composer, piece: Piece) -> Tensor:
+def plan_loss(composer: Composer, piece: AnyPiece) -> Tensor:
     """On the plan's tokens alone. The paper gives the metadata no loss, but `mini` would forget how to write it."""
     opening = composer.vocabulary.opening(Text(piece.caption))
     metadata, sections = spell_plan(composer.vocabulary, piece.layout)
@@ -84,48 +85,58 @@ def plan_loss(composer: Composer, piece: Piece) -> Tensor:
     return loss / _TYPICAL_PLAN_TOKENS
 
 
-def train_base(vocabulary: Vocabulary, codec: Codec, n_steps: int, checkpoint: Path) -> Composer:
+def train_base(
+    vocabulary: Vocabulary, codec: Codec, n_steps: int, checkpoint: Path, corpus: Corpus = pieces
+) -> Composer:
     composer = Composer(vocabulary, codec.patterns(), reads_layouts=False)
     examples = Examples(composer, codec)
 
-    def losses(step: int) -> Iterator[tuple[str, Tensor]]:
+    def loss(example: Example) -> Tensor:
+        hidden, logits = composer(example.prefix, example.codes, example.frames)
+        metadata = composer.token_logits(hidden[-_N_METADATA_TOKENS - 2 : -2])
+        metadata_loss = functional.cross_entropy(metadata, example.prefix[-_N_METADATA_TOKENS - 1 : -1])
+        return codes_loss(logits, example.codes) + 0.02 * metadata_loss
+
+    def losses(step: int) -> Iterator[Loss]:
         rng = random.Random(step)
-        for piece in pieces("base", step, BASE_PIECES):
-            example = examples.excerpt(piece, rng)
-            hidden, logits = composer(example.prefix, example.codes, example.frames)
-            metadata = composer.token_logits(hidden[-_N_METADATA_TOKENS - 2 : -2])
-            metadata_loss = functional.cross_entropy(metadata, example.prefix[-_N_METADATA_TOKENS - 1 : -1])
-            yield "codes", codes_loss(logits, example.codes) + 0.02 * metadata_loss
+        for piece in corpus("base", step, BASE_PIECES):
+            yield Loss("codes", partial(loss, examples.excerpt(piece, rng)))
 
     fit(composer, muon_and_adamw(composer, 4e-3), losses, n_steps, checkpoint)
     return composer
 
 
-def train_new_rows(base: Composer, codec: Codec, n_steps: int, checkpoint: Path) -> Composer:
+def train_new_rows(base: Composer, codec: Codec, n_steps: int, checkpoint: Path, corpus: Corpus = pieces) -> Composer:
     composer = Composer(base.vocabulary, codec.patterns(), reads_layouts=True)
     table, old_rows = composer.model.embed_tokens, base.model.embed_tokens.weight
     extended = torch.cat([old_rows, table.weight[len(old_rows) :]])
     composer.load_state_dict({**base.state_dict(), "model.embed_tokens.weight": extended})
 
-    def losses(step: int) -> Iterator[tuple[str, Tensor]]:
-        return (("plan", plan_loss(composer, piece)) for piece in pieces("stage 1", step, 2 * PLANS, edited_share=0))
+    def losses(step: int) -> Iterator[Loss]:
+        for piece in corpus("stage 1", step, 2 * PLANS, edited_share=0):
+            yield Loss("plan", partial(plan_loss, composer, piece))
 
     fit(composer, [train_new_rows_only(composer, table, len(old_rows), 2e-2)], losses, n_steps, checkpoint)
     return composer
 
 
-def train_both_tasks(composer: Composer, codec: Codec, n_steps: int, checkpoint: Path) -> Composer:
+def train_both_tasks(
+    composer: Composer, codec: Codec, n_steps: int, checkpoint: Path, corpus: Corpus = pieces
+) -> Composer:
     composer.requires_grad_(True)
     examples = Examples(composer, codec)
 
-    def losses(step: int) -> Iterator[tuple[str, Tensor]]:
+    def loss(piece: AnyPiece, dropped: bool) -> Tensor:
+        example = examples.whole(piece, dropped)
+        return codes_loss(composer(example.prefix, example.codes, example.frames)[1], example.codes)
+
+    def losses(step: int) -> Iterator[Loss]:
         rng = random.Random(step)
-        plans = pieces("stage 2 plans", step, PLANS, edited_share=0)
-        for piece in pieces("stage 2", step, STAGE_2_PIECES):
-            example = examples.whole(piece, dropped=rng.random() < _TEXT_DROPOUT)
-            yield "codes", codes_loss(composer(example.prefix, example.codes, example.frames)[1], example.codes)
+        plans = corpus("stage 2 plans", step, PLANS, edited_share=0)
+        for piece in corpus("stage 2", step, STAGE_2_PIECES):
+            yield Loss("codes", partial(loss, piece, dropped=rng.random() < _TEXT_DROPOUT))
             if planned := next(plans, None):
-                yield "plan", plan_loss(composer, planned)
+                yield Loss("plan", partial(plan_loss, composer, planned))
 
     fit(composer, muon_and_adamw(composer, 3e-3), losses, n_steps, checkpoint)
     return composer

@@ -10,7 +10,10 @@ from tqdm import tqdm
 from ...models.mini.cues import CODEBOOKS
 from ...models.mini.storage import LEXICON_FILE, MiniFolder
 from ...models.mini.tokens import Vocabulary
+from ..folders import make_folder
+from ..processes import Processes
 from .codec import train_codec
+from .corpus import Corpus, pieces
 from .lexicon import lexicon_with_synonyms, plain_lexicon
 from .lm import held_out_errors, train_base, train_both_tasks, train_new_rows
 from .renderer import train_renderer
@@ -19,34 +22,39 @@ STEPS = {"codec": 2500, "base_lm": 1500, "stage_1_lm": 100, "lm": 4000, "rendere
 _CODEC_PIECES, _HELD_OUT_PIECES = 4000, 200
 
 
-def train_mini(path: Path, scale: float = 1.0, synonyms: bool = True) -> None:
+def train_mini(path: Path, scale: float = 1.0, synonyms: bool = True, corpus: Corpus = pieces) -> None:
     """Train into the folder `path`, for `scale` times the shipped model's steps.
 
     Run again, it skips the finished stages and resumes the one that was under way.
     """
     torch.set_flush_denormal(True)  # the tails of a confident softmax would otherwise slow a CPU severalfold
-    path.mkdir(parents=True, exist_ok=True)
-    folder = MiniFolder(path)
+    make_folder(path)
+    folder, processes = MiniFolder(path), Processes("cpu")
 
     def scaled(count: int) -> int:
         return max(2, round(count * scale))
 
-    def stage(part: str, train: Callable[[int, Path], nn.Module]) -> None:
+    def stage(part: str, train: Callable[[int, Path, Corpus], nn.Module]) -> None:
         checkpoint = path / f"{part}.checkpoint"
         if not folder.file(part).exists():
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(0)
-                folder.save(part, train(scaled(STEPS[part]), checkpoint))
+                network = train(scaled(STEPS[part]), checkpoint, corpus)
+            with processes.writing() as writes:
+                if writes:
+                    folder.save(part, network)
         checkpoint.unlink(missing_ok=True)
 
-    def renderer(n_steps: int, checkpoint: Path) -> nn.Module:
+    def renderer(n_steps: int, checkpoint: Path, corpus: Corpus) -> nn.Module:
         errors = held_out_errors(folder.composer("lm"), folder.codec, scaled(_HELD_OUT_PIECES))
         for codebook, error_rate, loss in zip(CODEBOOKS, errors.error_rates, errors.losses, strict=True):
-            tqdm.write(f"{codebook}: held-out loss {loss:.3f}, top-1 error {error_rate:.3f}")
-        return train_renderer(folder.lexicon, folder.codec, errors, n_steps, checkpoint)
+            if processes.is_main:
+                tqdm.write(f"{codebook}: held-out loss {loss:.3f}, top-1 error {error_rate:.3f}")
+        return train_renderer(folder.lexicon, folder.codec, errors, n_steps, checkpoint, corpus)
 
-    if not (path / LEXICON_FILE).exists():
-        folder.save_lexicon(lexicon_with_synonyms() if synonyms else plain_lexicon())
+    with processes.writing() as writes:
+        if writes and not (path / LEXICON_FILE).exists():
+            folder.save_lexicon(lexicon_with_synonyms() if synonyms else plain_lexicon())
     stage("codec", lambda *run: train_codec(scaled(_CODEC_PIECES), *run))
     stage("base_lm", lambda *run: train_base(Vocabulary(folder.lexicon), folder.codec, *run))
     stage("stage_1_lm", lambda *run: train_new_rows(folder.composer("base_lm"), folder.codec, *run))

@@ -1,0 +1,1 @@
+"""Datasets: a folder of music as prompts, layouts, codes and latents."""
