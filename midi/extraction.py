@@ -35,7 +35,7 @@ def extract_file(path: str | Path, *, use_markers: bool = True) -> Layout:
 
 def extract_layout(song: Song, *, use_markers: bool = True, plain: bool = False) -> Layout:
     """The layout on the song's own time axis. `plain` finds boundaries and families as the paper does."""
-    if song.duration_s < _SHORTEST_SONG_S:
+    if not len(song.notes) or song.duration_s - song.notes["start_s"][0] < _SHORTEST_SONG_S:
         raise MusicLayoutError("The MIDI file has no notes" + (" that last." if len(song.notes) else "."))
     grid = find_grid(song)
     bars = Bars(song.notes, bar_edges(song.bar_starts_s if plain else grid.bar_starts_s, song))

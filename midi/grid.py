@@ -14,7 +14,7 @@ from .instruments import is_pitched
 from .reading import Song
 from .timing import Metre, TempoMap
 
-_GRID_TOLERANCE_BEATS = 0.04
+_GRID_TOLERANCE_BEATS = 0.03  # notes at random times come this near a sixteenth or a triplet 36% of the time
 _LEAST_ON_GRID = 0.6
 _LEAST_DOWNBEAT_ACCENT = 0.45  # as a share of the accent on the strongest place in the bar
 _LEAST_PULSE = 0.12
@@ -85,7 +85,7 @@ def _keeps_its_bars(song: Song, metre: Metre) -> bool:
         return False
     starts = song.notes["start_beat"]
     places = starts - song.bar_starts_beat[np.searchsorted(song.bar_starts_beat[1:], starts + 0.125)]
-    misses = np.minimum(*(abs(places - np.rint(places * parts) / parts) for parts in (4, 6)))
+    misses = np.minimum(*(abs(places - np.rint(places * parts) / parts) for parts in (4, 3)))
     accents = np.bincount(np.rint(4 * places).astype(int).clip(0), _accents(song.notes))
     is_on_grid = np.mean(misses <= _GRID_TOLERANCE_BEATS) >= _LEAST_ON_GRID
     return bool(is_on_grid and accents[0] >= _LEAST_DOWNBEAT_ACCENT * accents.max())
@@ -126,7 +126,7 @@ def _harmonic_changes(song: Song, beats_s: np.ndarray) -> np.ndarray:
     chroma = np.bincount(12 * beats + notes["pitch"] % 12, weights * is_pitched(notes), 12 * n_beats).reshape(-1, 12)
     padded = np.pad(chroma, ((2, 1), (0, 0)))
     pairs = padded[:-1] + padded[1:]
-    pairs /= np.linalg.norm(pairs, axis=1, keepdims=True) + 1e-9
+    pairs = pairs / (np.linalg.norm(pairs, axis=1, keepdims=True) + 1e-9)
     accents = np.bincount(beats, weights, n_beats)
     return np.linalg.norm(pairs[2:] - pairs[:-2], axis=1) + 0.3 * accents / accents.mean()
 

@@ -69,7 +69,7 @@ def _intro_and_outro(profiles: Sequence[_Profile], has_one_singer: bool) -> dict
     if len(profiles) < 2:
         return {}
     usual = np.median([profile.intensity for profile in profiles])
-    labels = {}
+    labels: dict[int, str] = {}
     for index, label in ((0, "intro"), (len(profiles) - 1, "outro")):
         profile = profiles[index]
         is_thin = profile.intensity < usual - _CLEAR_STEP / 2 or (has_one_singer and profile.melody_share < 0.4)
@@ -94,9 +94,10 @@ def _verses_and_choruses(themes: dict[int, _Profile]) -> dict[int, str]:
     for profile in themes.values():
         members.setdefault(profile.family, []).append(profile)
     riff = max(members.values(), key=len)
-    if len(riff) > 0.75 * len(themes):  # one riff throughout: its fuller statements are the choruses
-        intensities = [profile.intensity for profile in riff]
-        least = max((max(intensities) + min(intensities)) / 2, min(intensities) + _CLEAR_STEP / 2)
+    softest, fullest = min(p.intensity for p in riff), max(p.intensity for p in riff)
+    least = max((softest + fullest) / 2, softest + _CLEAR_STEP)
+    if len(members) == 1 or (len(riff) > 0.75 * len(themes) and fullest >= least):
+        # One riff throughout: its fuller statements are the choruses.
         statements = {index: profile for index, profile in themes.items() if profile.family == riff[0].family}
         return {index: "chorus" if profile.intensity >= least else "verse" for index, profile in statements.items()}
     opening = next(iter(members))
@@ -130,7 +131,7 @@ def _episode(profiles: Sequence[_Profile], index: int, labels: dict[int, str], i
     if profile.intensity < usual - 2 * _CLEAR_STEP or (has_lost_drums and profile.intensity < usual):
         return "breakdown"
     if not is_theme:
-        return "transition"
+        return "intro" if index == 0 else "outro" if index == len(profiles) - 1 else "transition"
     relatives = Counter(label for other, label in labels.items() if profiles[other].family == profile.family)
     if label := next((label for label in ("prechorus", "hook", "verse") if relatives[label]), None):
         return label

@@ -15,7 +15,8 @@ from .reading import Song
 
 SHORTEST_SEGMENT_S = 8.0
 _SECONDS_PER_SEGMENT, _PEAK_DEVIATIONS, _PEAK_GAP_BARS, _SAME_FAMILY = 28, 0.34, 3, 0.965
-_LONG_SPAN_S, _REPEAT_ERROR, _MICRO_DEVIATIONS = 42, 0.5, 2.0
+_LONG_SPAN_S, _REPEAT_ERROR, _MICRO_DEVIATIONS = 56, 0.5, 2.0
+_LEAST_SPREAD = 0.05  # so that a feature that hardly moves is not magnified
 _BROAD_ROLES = (
     "drums percussion reverse_cymbal",
     "bass",
@@ -41,7 +42,7 @@ def bar_features(bars: Bars) -> np.ndarray:
 def plain_boundaries(song: Song, bars: Bars) -> list[float]:
     """Lines 8 to 17, in seconds, with both ends. Line 15 has nothing to scale: audio is played on the song's time."""
     features = bar_features(bars)
-    standard = (features - features.mean(0)) / features.std(0).clip(0.05)
+    standard = (features - features.mean(0)) / features.std(0).clip(_LEAST_SPREAD)
     n_segments = min(14, max(5, round(song.duration_s / _SECONDS_PER_SEGMENT)))
     changes = np.linalg.norm(rises(standard, 1), axis=1)
     support = np.linalg.norm(rises(standard, 4), axis=1)

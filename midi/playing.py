@@ -33,7 +33,7 @@ def _ports(song: Song) -> list[_Port]:
 
 
 def _port_file(song: Song, port: _Port, softer: int) -> bytes:
-    events = np.concatenate([_channel_events(song, *source, softer) + [0, seat, 0, 0] for seat, source in port.items()])
+    events = np.concatenate([_channel_events(song, *source, seat, softer) for seat, source in port.items()])
     ticks, statuses, first, second = events[np.argsort(events[:, 0], kind="stable")].T
     waits = np.diff(ticks, prepend=0)
     wait_bytes = [waits >> 21 | 0x80, waits >> 14 & 0x7F | 0x80, waits >> 7 & 0x7F | 0x80, waits & 0x7F]
@@ -44,8 +44,8 @@ def _port_file(song: Song, port: _Port, softer: int) -> bytes:
     return struct.pack(">4sIHHH4sI", b"MThd", 6, 0, 1, _TICKS_PER_S // 2, b"MTrk", len(track)) + track
 
 
-def _channel_events(song: Song, channel: int, is_drum: bool, softer: int) -> np.ndarray:
-    """[n, 4]: tick, kind and two data bytes, in the order that they take within a tick."""
+def _channel_events(song: Song, channel: int, is_drum: bool, seat: int, softer: int) -> np.ndarray:
+    """[n, 4]: tick, status and two data bytes, in the order that they take within a tick."""
     notes = song.notes[(song.notes["channel"] == channel) & (song.notes["is_drum"] == is_drum)]
     controls = song.controls[(song.controls["channel"] == channel) & (song.controls["time_s"] <= song.duration_s)]
     # Banks differ from one synthesiser to the next, and the layout names the General MIDI sound.
@@ -59,7 +59,9 @@ def _channel_events(song: Song, channel: int, is_drum: bool, softer: int) -> np.
     ends = np.maximum(_ticks(notes["end_s"]), starts + 1)
     releases = np.stack([ends, np.full_like(ends, NOTE_OFF), notes["pitch"], 0 * ends], 1)
     attacks = np.stack([starts, np.full_like(ends, NOTE_ON), notes["pitch"], notes["velocity"]], 1)
-    return np.concatenate([releases, settings, attacks])
+    events = np.concatenate([releases, settings, attacks])
+    events[:, 1] |= seat
+    return events
 
 
 def _ticks(seconds: np.ndarray) -> np.ndarray:
