@@ -50,7 +50,8 @@ def executed_sections(studio):
 def test_drag_paint_undo_save_reload_and_queue(studio, request):
     editor = alone(studio)
     assert (studio.page.locator(".lg-node").count() > 0) == studio.vue_nodes
-    assert studio.page.evaluate("window.__COMFYUI_FRONTEND_VERSION__").startswith("1.58") == ("newer" in request.node.name)
+    version = studio.page.evaluate("window.__COMFYUI_FRONTEND_VERSION__")
+    assert version.startswith("1.58") == ("newer" in request.node.name)
     position = studio.on_node("edit", "[...node.pos]")
 
     editor.drag(8, 12.4)
