@@ -22,6 +22,7 @@ from .roles import roles_between, sounding_ends_s
 
 _SHORTEST_SONG_S, _SHORTEST_SECTION_S, _SHORTEST_REST_S = 0.1, 1.0, 4.0
 _MAX_RESTS = 64
+_EARLY_S, _TAIL_S = 0.04, 0.3  # how far a note may reach into a rest, before its bar and after it
 _Span = tuple[float, float]
 
 
@@ -89,11 +90,13 @@ def _spans(inner_times_s: Sequence[float], bars: Bars) -> list[_Span]:
 
 def _rests(bars: Bars) -> list[_Span]:
     """Long runs of whole bars in which nothing sounds."""
-    silent_from_s = np.append(0, np.maximum.accumulate(sounding_ends_s(bars.notes))[:-1])
-    is_long = bars.notes["start_s"] - silent_from_s >= _SHORTEST_REST_S
+    attacks_s = bars.notes["start_s"]
+    heard_until_s = np.maximum(sounding_ends_s(bars.notes) - _TAIL_S, attacks_s + _EARLY_S + 0.01)
+    silent_from_s = np.append(0, np.maximum.accumulate(heard_until_s)[:-1])
+    is_long = attacks_s - silent_from_s >= _SHORTEST_REST_S
     edges_s = np.append(0, bars.edges_s[:-1])
-    starts_s = edges_s[np.searchsorted(edges_s[:-1], silent_from_s[is_long] - 0.3)]
-    ends_s = edges_s[np.searchsorted(edges_s[1:], bars.notes["start_s"][is_long] + 0.05)]
+    starts_s = edges_s[np.searchsorted(edges_s[:-1], silent_from_s[is_long])]
+    ends_s = edges_s[np.searchsorted(edges_s[1:], attacks_s[is_long] + _EARLY_S)]
     rests = [(a, b) for a, b in zip(starts_s.tolist(), ends_s.tolist(), strict=True) if b - a >= _SHORTEST_REST_S]
     return sorted(sorted(rests, key=lambda rest: rest[0] - rest[1])[:_MAX_RESTS])
 

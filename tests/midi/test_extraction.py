@@ -94,6 +94,11 @@ def test_long_silences_are_rests():
     assert [(section.start_s, section.end_s) for section in layout.sections] == [(8, 24), (24, 40), (48, 64), (64, 80)]
 
 
+def test_a_lone_hit_is_not_part_of_the_rest_after_it():
+    layout = layout_of(note(0, 0, 49, 9) + note(40, 0, 49, 9))
+    assert (layout.sections[0].start_s, layout.sections[0].end_s) == (0, 2)
+
+
 def test_markers_give_the_sections_unless_they_are_turned_off():
     names = {
         0: "Intro",
