@@ -113,7 +113,7 @@ def _place(
     return placed
 
 
-def _label_in(tag: str, whole: bool) -> str | None:
+def label_in(tag: str, whole: bool) -> str | None:
     """The label that a tag names. Unless it must be the `whole` tag, other words may stand by: "Guitar Solo"."""
     words = re.findall(r"[^\W\d_]+", _TIMES.sub(" ", re.split(r":| - ", tag)[0].lower()))
     if whole:
@@ -130,14 +130,14 @@ def _read_tag(line: str, number: int, opens_paragraph: bool) -> tuple[str, int, 
     """The label, how many times it is sung, and any words after the tag. None for a sung line."""
     if match := _BRACKETED.fullmatch(line):
         tag, rest = match[1], match[2].strip()
-        label = _label_in(tag, whole=False)
+        label = label_in(tag, whole=False)
         name = re.sub(r"[\W\d]", "", tag.lower())
         # Inside a block, brackets that are nothing like a tag hold a direction to the singer, such as [whispered].
         if label is None and not rest and (opens_paragraph or get_close_matches(name, LABELS, cutoff=0.8)):
             raise LayoutError(f"Line {number} of the lyrics: {unknown('tag', tag, LABELS)}")
     else:
         tag, _, rest = line.partition(":")
-        label = _label_in(tag, whole=True) if len(tag) <= _MAX_TAG_LENGTH else None
+        label = label_in(tag, whole=True) if len(tag) <= _MAX_TAG_LENGTH else None
         rest = rest.strip("*_ ")
     if label is None:
         return None

@@ -2,7 +2,7 @@
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import editor, layout_edits, layout_files, loaders, native, pipeline, take_files, takes
+from . import editor, layout_edits, layout_files, loaders, midi, native, pipeline, take_files, takes
 from .routes import add_routes
 
 
@@ -12,5 +12,5 @@ class MusicLayoutExtension(ComfyExtension):
         add_routes()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
-        modules = (loaders, pipeline, editor, layout_edits, layout_files, takes, take_files, native)
+        modules = (loaders, pipeline, editor, layout_edits, layout_files, midi, takes, take_files, native)
         return [node for module in modules for node in module.NODES]
