@@ -79,7 +79,7 @@ def _accelerator(device: str | None) -> Any:
         cpu=device == "cpu" or not torch.cuda.is_available(),
         kwargs_handlers=[
             # A step's tasks use different parts of a network.
-            DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
+            DistributedDataParallelKwargs(find_unused_parameters=True),
             InitProcessGroupKwargs(backend=None, timeout=_LONGEST_WAIT),
         ],
     )

@@ -88,8 +88,8 @@ class Replica:
             weight.copy_(_laid_out_as(weight, weights[name]))
         for optimizer, state in zip(self.optimizers, optimizer_states, strict=True):
             optimizer.load_state_dict(state)
-            for weight, own in optimizer.state.items():
-                own.update({key: _laid_out_as(weight, each) for key, each in own.items() if each.ndim})
+            for owner, own in optimizer.state.items():
+                own.update({key: _laid_out_as(owner, each) for key, each in own.items() if each.ndim})
 
     def close(self) -> None:
         if self._processes.accelerator:

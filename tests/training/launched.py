@@ -6,6 +6,7 @@ from unittest import mock
 
 from accelerate import Accelerator, DistributedType, FullyShardedDataParallelPlugin
 from accelerate.state import AcceleratorState
+from torch.distributed import fsdp
 
 from musiclayout.cli import main
 from musiclayout.training import processes
@@ -24,7 +25,11 @@ def with_fsdp(**options):
 if __name__ == "__main__":
     with mock.patch.object(AcceleratorState, "destroy_process_group"):
         for kind, command in json.loads(sys.argv[1]):
-            with mock.patch("accelerate.Accelerator", with_fsdp if kind == "fsdp" else Accelerator):
+            with (
+                mock.patch("accelerate.Accelerator", with_fsdp if kind == "fsdp" else Accelerator),
+                mock.patch.object(fsdp, "fully_shard", wraps=fsdp.fully_shard) as fully_shard,
+            ):
                 assert main(command) == 0
+            assert (fully_shard.call_count > 1) == (kind == "fsdp")
     with processes.joined("cpu"):
         pass

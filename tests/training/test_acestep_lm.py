@@ -87,7 +87,7 @@ def test_only_the_target_span_bears_loss(tuned):
 
 def test_the_loss_of_a_long_sequence_is_the_plain_cross_entropy(ace_step):
     network, example = TunedLM(ace_step), Example("codes", [1, 2], list(range(FIRST_CODE_ID, FIRST_CODE_ID + 300)))
-    logits = network.hidden(example) @ network.head("codes")[0].T
+    logits = network.hidden(example) @ network.lm.head_weight[FIRST_CODE_ID:][:64000].float().T
     torch.testing.assert_close(network.loss(example), functional.cross_entropy(logits, torch.arange(300)))
 
 

@@ -37,7 +37,7 @@ from .settings import Settings
 from .tuned_lm import TunedLM
 
 log = logging.getLogger(__name__)
-_MEASURED_PIECES, _CODES_AT_ONCE = 200, 512
+_MEASURED_PIECES = 200
 _SILENCE_FRAMES = 15000  # as in upstream's file
 
 
@@ -126,16 +126,12 @@ def _project_condition(attention: nn.Module, inputs: tuple) -> tuple:
 def lm_errors(model: AceStepModel, items: Sequence[Item]) -> ErrorProfile:
     """How the frozen LM does on these pieces' codes, under teacher forcing."""
     network, sequences = TunedLM(model).to(model.stages.placement.device), Sequences(model)
-    head, first_token = network.head("codes")
 
     def predictions() -> Iterator[tuple[list[Tensor], Tensor]]:
         for item in tqdm(items, "the LM's errors", leave=False, delay=0.5):
             example = sequences.codes(item.prompt, item.layout, item.tensor("codes"))
-            codes = torch.tensor(example.targets, device=head.device)[:, None] - first_token
-            for hidden, true in zip(
-                *(each.split(_CODES_AT_ONCE) for each in (network.hidden(example), codes)), strict=True
-            ):
-                yield [functional.linear(hidden, head).float()], true
+            for hidden, true in network.in_parts(example):
+                yield [network.logits("codes", hidden)], true[:, None]
 
     return measure_errors(predictions())
 

@@ -49,7 +49,8 @@ class Run:
 
     def finish(self) -> None:
         self.note(finished=True)
-        self.write(lambda: [path.unlink() for path in self.folder.glob("*.checkpoint")])
+        for path in self.folder.glob("*.checkpoint") if self.processes.is_main else ():
+            path.unlink()
 
     def batch(self, n_pieces: int, index: int) -> list[int]:
         """The pieces of the `index`th batch. Each pass over them has its own order."""

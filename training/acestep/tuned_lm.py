@@ -11,7 +11,7 @@ from torch.utils.checkpoint import checkpoint
 from ...models.acestep.architecture import Qwen
 from ...models.acestep.model import AceStepModel
 from ...models.acestep.vocabulary import FIRST_CODE_ID, LAST_CODE_ID
-from ...models.layers import NORM_EPSILON, like
+from ...models.layers import NORM_EPSILON, like, linear
 from ..folders import write_json
 from .adapting import merged
 from .run import save_weights
@@ -40,30 +40,34 @@ class TunedLM(nn.Module):
     def hidden(self, example: Example) -> Tensor:
         """The states [targets, hidden] from which the targets are predicted."""
         ids = torch.tensor([*example.prefix, *example.targets[:-1]], device=self._activations.device)
-        x = self.lm.embed(ids.clamp(max=self._n_old - 1), self._activations)
+        x = like(self.lm.embed_tokens(ids.clamp(max=self._n_old - 1)), self._activations)
         if self.new_rows:
-            new = self.new_rows["embed_tokens"][(ids - self._n_old).clamp(min=0)]
+            new = functional.embedding((ids - self._n_old).clamp(min=0), self.new_rows["embed_tokens"])
             x = torch.where(ids[:, None] >= self._n_old, like(new, x), x)
         return self.lm(x[None])[0, len(example.prefix) - 1 :]
 
-    def head(self, task: str) -> tuple[Tensor, int]:
-        """The rows that compete in this task, and the token of the first. Decoding chooses a code among codes only."""
+    def logits(self, task: str, hidden: Tensor) -> Tensor:
+        """Over all tokens for a plan. Over the codes alone for codes, since decoding lets nothing else compete."""
         if task == "codes":
-            return like(self.lm.head_weight[FIRST_CODE_ID : LAST_CODE_ID + 1], self._activations), FIRST_CODE_ID
+            return linear(hidden, self.lm.head_weight[FIRST_CODE_ID : LAST_CODE_ID + 1]).float()
         new = [self.new_rows["lm_head" if self.lm.lm_head else "embed_tokens"]] if self.new_rows else []
-        return torch.cat([like(rows, self._activations) for rows in (self.lm.head_weight, *new)]), 0
+        return torch.cat([linear(hidden, rows) for rows in (self.lm.head_weight, *new)], 1).float()
+
+    def in_parts(self, example: Example) -> list[tuple[Tensor, Tensor]]:
+        """Hidden states, each with its target's place in the logits."""
+        hidden = self.hidden(example)
+        targets = torch.tensor(example.targets, device=hidden.device) - FIRST_CODE_ID * (example.task == "codes")
+        return list(zip(hidden.split(_TARGETS_AT_ONCE), targets.split(_TARGETS_AT_ONCE), strict=True))
 
     def loss(self, example: Example) -> Tensor:
         """In nats a target."""
-        hidden, (head, first_token) = self.hidden(example), self.head(example.task)
-        targets = torch.tensor(example.targets, device=hidden.device) - first_token
-        *parts, last = zip(hidden.split(_TARGETS_AT_ONCE), targets.split(_TARGETS_AT_ONCE), strict=True)
-        sums = [checkpoint(_summed_loss, head, *part, use_reentrant=False) for part in parts]
-        return sum(sums, _summed_loss(head, *last)) / len(targets)
 
+        def summed(hidden: Tensor, targets: Tensor) -> Tensor:
+            return functional.cross_entropy(self.logits(example.task, hidden), targets, reduction="sum")
 
-def _summed_loss(head: Tensor, hidden: Tensor, targets: Tensor) -> Tensor:
-    return functional.cross_entropy(functional.linear(hidden, head).float(), targets, reduction="sum")
+        *parts, last = self.in_parts(example)
+        sums = [checkpoint(summed, *part, use_reentrant=False) for part in parts]
+        return sum(sums, summed(*last)) / len(example.targets)
 
 
 def save_lm(folder: Path, model: AceStepModel, trained: Mapping[str, Tensor]) -> None:

@@ -1,8 +1,10 @@
 """A piece's codes and latents, in either model's terms."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,6 +24,7 @@ from ...models.mini.transcription import transcribe
 from ..acestep.sequences import Sequences
 
 ACE_STEP, MINI = "ACE-Step", "mini"
+_TAIL_S = 8
 Encoded = tuple[Layout, dict[str, Tensor]]
 
 
@@ -35,17 +38,20 @@ class AceStepEncoder:
 
     def encode(self, music: Song | Path, prompt: str, layout: Layout) -> Encoded:
         self._sequences.require_room(prompt, layout)
-        samples, sample_rate = (
-            read_audio(music) if isinstance(music, Path) else (play_song(music, self._soundfont), SAMPLE_RATE)
-        )
-        waveform = torch.from_numpy(samples)
-        if not (peak := waveform.abs().max() if waveform.numel() else 0):
+        if isinstance(music, Path):
+            samples, sample_rate = read_audio(music)
+        else:
+            samples, sample_rate = self._play(music), SAMPLE_RATE
+        if not samples.any():
             raise MusicLayoutError("it is silent")
-        if isinstance(music, Song):  # a synthesiser's level is arbitrary, and a recording's is not
-            waveform *= CEILING / peak
-        codes, latents = self._model.encode_audio(waveform, sample_rate, layout)
+        codes, latents = self._model.encode_audio(torch.from_numpy(samples), sample_rate, layout)
         given = open_codes(self._model, layout)  # generation writes silence in a rest, whatever rings on there
         return layout, {"codes": torch.where(given == OPEN, codes, given), "latents": latents}
+
+    def _play(self, song: Song) -> np.ndarray:
+        """At full level, since a synthesiser's is arbitrary. A layout may end at the bar line after the last note."""
+        samples = play_song(replace(song, duration_s=song.duration_s + _TAIL_S), self._soundfont)
+        return samples * (CEILING / float(np.abs(samples).max() or 1))
 
 
 class MiniEncoder:
