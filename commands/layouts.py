@@ -46,7 +46,7 @@ def save_layout(layout: Layout, path: Path) -> None:
 
 
 def summary(layout: Layout) -> str:
-    facts = [layout.bpm and f"{layout.bpm:g} bpm", layout.key, layout.time_signature]
+    facts = [f"{layout.bpm:g} bpm" if layout.bpm else None, layout.key, layout.time_signature]
     lines = [
         ", ".join([f"{len(layout.sections)} sections", f"{round(layout.duration_s, 2):g} s", *filter(None, facts)])
     ]

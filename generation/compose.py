@@ -95,7 +95,8 @@ def write_codes(
     batch_size = model.takes_per_batch(layout, guided)
     batches = [seeds[start : start + batch_size] for start in range(0, len(seeds), batch_size)]
     steps = iter(range(1, n_sampled * len(batches) + 1))
-    started, written = time.perf_counter(), []
+    written: list[Tensor] = []
+    started = time.perf_counter()
     for batch in batches:
         progress("codes", len(written) // batch_size * n_sampled, n_sampled * len(batches))
         with model.code_decoder(layout, len(batch), guided) as decoder:

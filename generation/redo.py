@@ -108,7 +108,7 @@ def _loosened(
         shared = min(len(own), len(source))
         return (
             layout.variation_of(section) == "same"
-            and (own[:shared] == source[:shared]).float().mean() > _ALREADY_A_COPY
+            and float((own[:shared] == source[:shared]).float().mean()) > _ALREADY_A_COPY
         )
 
     sections = (replace(each, variation="light_var") if is_a_copy(each) else each for each in layout.sections)

@@ -17,7 +17,7 @@ def _schema(node_id: str, display_name: str, description: str, *inputs: io.Input
     return io.Schema(
         node_id=node_id,
         display_name=display_name,
-        category=f"{CATEGORY}/edit",
+        category=CATEGORY,
         description=description,
         inputs=[LayoutSocket.Input("layout"), *inputs],
         outputs=[LayoutSocket.Output(display_name="layout")],

@@ -1,7 +1,6 @@
 """Choosing a model, and the LoRAs to merge into it."""
 
 from pathlib import Path
-from typing import Any
 
 import folder_paths
 from comfy_api.latest import io
@@ -10,6 +9,7 @@ from ..errors import MusicLayoutError
 from ..models import MODEL_NAMES, load_model
 from ..models.acestep import DEFAULT_NAME, LM_NAMES, VARIANTS, Lora
 from .host import ComfyPlacement, NodeProgress
+from .inputs import ADVANCED
 from .sockets import CATEGORY, LorasSocket, ModelSocket
 
 FOLDER = "musiclayout"
@@ -62,7 +62,6 @@ def _chosen(name: str, published: tuple[str, ...], local: dict[str, Path]) -> st
 class LoadModel(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        advanced: dict[str, Any] = {"optional": True, "advanced": True}
         return io.Schema(
             node_id="MusicLayoutLoadModel",
             display_name="Load Music Model",
@@ -76,19 +75,19 @@ class LoadModel(io.ComfyNode):
                     tooltip="ACE-Step files that ComfyUI already has are used. What is missing is downloaded.",
                 ),
                 io.Combo.Input(
-                    "lm", options=[_DEFAULT, *LM_NAMES, *_local_lms()], tooltip="ACE-Step's LM.", **advanced
+                    "lm", options=[_DEFAULT, *LM_NAMES, *_local_lms()], tooltip="ACE-Step's LM.", **ADVANCED
                 ),
                 io.Combo.Input(
                     "variant",
                     options=[_DEFAULT, *VARIANTS],
                     tooltip="Only for an ACE-Step file whose name does not say what it is.",
-                    **advanced,
+                    **ADVANCED,
                 ),
                 io.Combo.Input(
                     "soundfont",
                     options=[_DEFAULT, *_soundfonts()],
                     tooltip="The SF2 file that mini plays through, from models/musiclayout.",
-                    **advanced,
+                    **ADVANCED,
                 ),
                 LorasSocket.Input("loras", optional=True),
             ],

@@ -9,13 +9,13 @@ from ..generation.render import render
 from ..generation.settings import MAX_SCALE, MAX_STEPS, ComposeSettings, RenderSettings, Steering, parse_guidance
 from ..generation.take import Codes, Take
 from ..layout import KEYS, MAX_BPM, Layout
+from ..layout.retiming import TIME_SIGNATURES
 from ..models.interface import Model
 from .host import NodeProgress, notices
 from .inputs import ADVANCED, as_audio, prompt_input, seed_input, takes_input
 from .sockets import CATEGORY, CodesSocket, LayoutSocket, ModelSocket, TakeSocket
 
 _AUTO = "auto"
-_METRES = ("4/4", "3/4", "2/4", "6/8", "5/4", "7/8", "12/8")
 _STREAMS = {
     "codes": "the notes that the LM wrote",
     "lyrics": "the section tags and the lyrics",
@@ -45,7 +45,7 @@ class Plan(io.ComfyNode):
                     "bpm", default=0, min=0, max=MAX_BPM, step=0.1, optional=True, tooltip="0 leaves it open."
                 ),
                 io.Combo.Input("key", options=[_AUTO, *KEYS], optional=True),
-                io.Combo.Input("time_signature", options=[_AUTO, *_METRES], optional=True),
+                io.Combo.Input("time_signature", options=[_AUTO, *TIME_SIGNATURES], optional=True),
                 io.String.Input(
                     "lyrics",
                     default="",

@@ -16,6 +16,7 @@ const SET_UP = new Map([
   ["MusicLayoutPreview", addTakesWidget],
   ["MusicLayoutLoadLayout", (node) => addUploadButton(node, [".json", ".txt"])],
   ["MusicLayoutLoadTake", (node) => addUploadButton(node, [".wav", ".flac"])],
+  ["MusicLayoutExtract", (node) => addUploadButton(node, [".mid", ".midi", ".kar", ".rmi"])],
 ]);
 
 const isOurs = (node) => node?.comfyClass?.startsWith("MusicLayout");

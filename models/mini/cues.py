@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ...layout import LABELS, VARIATIONS, parse_key
@@ -26,7 +27,11 @@ def pulse_cues(grid: BeatGrid) -> Tensor:
     assert grid.layout.key
     in_bar = np.concatenate([np.arange(span.n_beats) % grid.bar_beats for span in grid.spans])
     tempo_class = int(np.clip((60 / grid.beat_s - 55) // 16, 0, _N_TEMPO_CLASSES - 1))
-    columns = [grid.bar_beats * MAX_BAR_BEATS + in_bar, int(parse_key(grid.layout.key).minor), tempo_class]
+    columns: list[ArrayLike] = [
+        grid.bar_beats * MAX_BAR_BEATS + in_bar,
+        int(parse_key(grid.layout.key).minor),
+        tempo_class,
+    ]
     return _table_rows(np.stack(np.broadcast_arrays(*columns), 1), _PULSE_SIZES)
 
 
@@ -42,7 +47,7 @@ def _span_tags(grid: BeatGrid, span: Span, after: Span | None) -> np.ndarray:
     bar, beats_left = beat // grid.bar_beats, span.n_beats - 1 - beat
     to_final_chord = span.first_beat + beat - grid.final_chord_beat
     section = span.section
-    columns = [
+    columns: list[ArrayLike] = [
         LABELS.index(section.label) if section else len(LABELS),
         np.where(bar < 8, bar, 8 + bar % 8),
         np.minimum(beats_left, 16),

@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
+from ..random_checkpoints import write_checkpoints
 from .browser import PAGES, open_studio, start_chromium
 from .server import Comfy, start_comfy
 
@@ -13,8 +15,18 @@ def comfy(comfyui_host, tmp_path_factory):
     if url := os.environ.get("COMFYUI_URL"):
         yield Comfy(url, Path(os.environ["COMFYUI_BASE_DIRECTORY"]))
         return
-    with start_comfy(comfyui_host, tmp_path_factory.mktemp("comfyui")) as server:
+    base_directory = tmp_path_factory.mktemp("comfyui")
+    (base_directory / "custom_nodes").mkdir()
+    shutil.copy(Path(__file__).with_name("probe_nodes.py"), base_directory / "custom_nodes")
+    with start_comfy(comfyui_host, base_directory) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def ace_step_files(comfy):
+    """Small random ACE-Step checkpoints in the server's model folders."""
+    for variant in ("turbo", "sft"):
+        write_checkpoints(comfy.base_directory / "models", "split", variant=variant)
 
 
 @pytest.fixture(scope="module")

@@ -8,21 +8,19 @@ import json
 import tempfile
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 from musiclayout.models.acestep.catalog import COMFYUI_REPOSITORY
 
 from ..comfyui_host import find_comfyui_host
+from ..random_checkpoints import write_checkpoints
 from .browser import open_studio, start_chromium
 from .server import PACK, start_comfy
 
 TURBO, SFT = "ace-step-1.5-turbo", "ace-step-1.5-sft"
 SHARED_FILES = ("text_encoders/qwen_0.6b_ace15", "text_encoders/qwen_1.7b_ace15", "vae/ace_1.5_vae")
 FILES = {"mini": (), TURBO: ("diffusion_models/acestep_v1.5_turbo", *SHARED_FILES), SFT: SHARED_FILES}
-DOWNLOADS = (
-    "\n\nThe first run downloads whatever part of ACE-Step you lack, 9.3 GiB at most. "
-    "To try it at once, set the model to `mini`."
-)
+DOWNLOADS = "\n\nThe first run downloads whatever part of ACE-Step you lack, 9.3 GiB at most."
 LYRICS = """\
 [Verse]
 Streetlights hum on an empty lane
@@ -35,6 +33,7 @@ Carry me home, carry me home
 Over the water, over the stone
 """
 GAP, TITLE_HEIGHT = 40, 30
+VIEW = {"scale": 0.75, "offset": [130, 200]}  # any smaller, and the frontend hides the nodes' text
 
 
 class Template:
@@ -64,7 +63,7 @@ class Template:
         )
 
     def edit(self, source="Plan Layout"):
-        return self.column().add("Edit Layout", "MusicLayoutEdit", (900, 640), layout=(source, 0))
+        return self.column().add("Edit Layout", "MusicLayoutEdit", (900, 720), layout=(source, 0))
 
     def codes(self, source="Plan Layout", **values):
         inputs = {"model": ("Model", 0), "layout": (source, 0), "prompt": ("Prompt", 0)}
@@ -86,9 +85,11 @@ def templates():
         (
             Template(
                 "mini",
-                "# Quick start\nPress **Run**. The built-in model `mini` needs no download and no GPU. It writes notes and "
+                "# Quick start\nPress **Run**. The built-in model `mini` needs no download and no GPU. "
+                "It writes notes and "
                 "plays them through a SoundFont.\n\nWhat the prompt says outright is obeyed: length, tempo, key, "
-                "instruments and events. Then drag and paint the timeline, and run again.\n\nFor finished audio, set the "
+                "instruments and events. Then drag and paint the timeline, and run again.\n\nFor "
+                "finished audio, set the "
                 "model to `ace-step-1.5-turbo`.",
                 "uplifting dance track, one minute, drop at 0:30",
             )
@@ -120,7 +121,8 @@ def templates():
         (
             Template(
                 TURBO,
-                "# Song with lyrics\nThe `[Verse]` and `[Chorus]` tags fix the sung sections, and their lines size them. "
+                "# Song with lyrics\nThe `[Verse]` and `[Chorus]` tags fix the sung sections, and their "
+                "lines size them. "
                 "Set the language under the advanced inputs of Generate Codes.",
                 "warm indie pop, soft female vocals, acoustic guitar",
             )
@@ -136,7 +138,8 @@ def templates():
         (
             Template(
                 SFT,
-                "# 4-way guidance\nThe sft model was trained for guidance. One set of codes is rendered with the scales "
+                "# 4-way guidance\nThe sft model was trained for guidance. One set of codes is rendered "
+                "with the scales "
                 "for codes, lyrics and caption at 1,7,7, and then with each of them moved. Edit `sweep` to try others: "
                 "the LM does not run again.",
                 "gritty funk rock, 30 seconds, guitar solo",
@@ -199,7 +202,8 @@ def templates():
         (
             Template(
                 TURBO,
-                "# Plan, edit, render\n1. Select Edit Layout and run up to it, to see the plan.\n2. Edit the timeline. It "
+                "# Plan, edit, render\n1. Select Edit Layout and run up to it, to see the plan.\n2. Edit "
+                "the timeline. It "
                 "keeps your edit from then on.\n3. Run.",
                 "tense electronic chase music, one minute, drop at 0:42",
             )
@@ -216,8 +220,10 @@ def templates():
         (
             Template(
                 TURBO,
-                "# Batch and rank\nEight takes come from one batched decode. Each is checked against the layout, and the "
-                "best comes first.\n\nTo keep another, set its number in Pick Take and run again: nothing is regenerated.",
+                "# Batch and rank\nEight takes come from one batched decode. Each is checked against the "
+                "layout, and the "
+                "best comes first.\n\nTo keep another, set its number in Pick Take and run again: "
+                "nothing is regenerated.",
                 "energetic rock, 30 seconds, drums come in at 0:08",
             )
             .plan()
@@ -236,7 +242,8 @@ def templates():
             Template(
                 TURBO,
                 "# Redo a section\nName sections in Redo Sections, or change them on the timeline. Only those are made "
-                "again; every other sample stays.\n\nTo work on a saved song, put Load Take in place of the first stages.",
+                "again; every other sample stays.\n\nTo work on a saved song, put Load Take in place of "
+                "the first stages.",
                 "hopeful piano pop, 40 seconds, with a chorus",
             )
             .plan()
@@ -262,7 +269,8 @@ def templates():
         (
             Template(
                 TURBO,
-                "# Game loop\nWith `loop` on, the cue is whole bars to the sample, does not fade, and joins end to start. "
+                "# Game loop\nWith `loop` on, the cue is whole bars to the sample, does not fade, and "
+                "joins end to start. "
                 "The WAV file has loop points and section markers.",
                 "playful adventure game music, 16 bars at 120 bpm, no intro, no outro",
             )
@@ -273,48 +281,69 @@ def templates():
             .save()
         ),
     )
+    yield (
+        "MIDI to layout to music",
+        (
+            Template(
+                TURBO,
+                "# The form of another song\nUpload a MIDI file. Its sections and instruments become a layout, "
+                "which you can edit. The prompt then gives that form new music; no note of the file is used.",
+                "warm synthwave",
+            )
+            .column()
+            .add("Layout from MIDI", "MusicLayoutExtract")
+            .edit("Layout from MIDI")
+            .codes("Edit Layout")
+            .render()
+            .preview()
+            .save()
+        ),
+    )
 
 
 def build(studio, template):
+    """Returns the workflow, and the width and height of its graph."""
     nodes = {title: node for column in template.columns for title, node, _ in column}
     studio.build(nodes, template.links)
-    x = 0
+    x = height = 0
     for column in template.columns:
         y = 0
         for title, _, size in column:
             script = """(node.pos = argument.pos, node.setSize([argument.size[0],
                          Math.max(argument.size[1], node.computeSize()[1])]), node.size[1])"""
             y += studio.on_node(title, script, {"pos": [x, y], "size": size}) + GAP + TITLE_HEIGHT
-        x += max(size[0] for _, _, size in column) + GAP
-    studio.page.evaluate(
-        "(width) => { Object.assign(app.canvas.ds, {scale: 1380 / width, offset: [width / 16, width / 9]}); "
-        "app.canvas.setDirty(true, true); }",
-        x,
-    )
+        x, height = x + max(size[0] for _, _, size in column) + GAP, max(height, y)
+    studio.page.evaluate("(view) => { Object.assign(app.canvas.ds, view); app.canvas.setDirty(true, true); }", VIEW)
     workflow = studio.workflow()
     workflow.pop("id", None)
     address = f"https://huggingface.co/{COMFYUI_REPOSITORY}/resolve/main/split_files"
     files = [Path(f"{name}.safetensors") for name in FILES[template.model]]
     models = [
-        {"name": file.name, "url": f"{address}/{file.as_posix()}", "directory": file.parent.name} for file in files
+        {"name": each.name, "url": f"{address}/{each.as_posix()}", "directory": each.parent.name} for each in files
     ]
-    return workflow | {"models": models}
+    return workflow | {"models": models}, x, height
+
+
+def thumbnail(studio, width, height):
+    studio.page.wait_for_timeout(1000)
+    scale, (left, top) = VIEW["scale"], VIEW["offset"]
+    clip = {"x": (left - GAP / 2) * scale, "y": (top - GAP) * scale, "width": width * scale, "height": height * scale}
+    picture = Image.open(io.BytesIO(studio.page.screenshot(clip=clip))).convert("RGB")
+    return ImageOps.pad(picture, (960, 540), color=picture.getpixel((0, 0)))
 
 
 def main():
     folder = PACK / "workflows"
     folder.mkdir(exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory() as base,
-        start_comfy(find_comfyui_host(), Path(base)) as comfy,
-        start_chromium() as browser,
-        open_studio(browser, comfy) as studio,
-    ):
-        for name, template in templates():
-            (folder / f"{name}.json").write_text(json.dumps(build(studio, template), indent=1) + "\n", "utf-8")
-            studio.page.wait_for_timeout(1500)
-            picture = studio.page.screenshot(clip={"x": 60, "y": 110, "width": 1440, "height": 720})
-            Image.open(io.BytesIO(picture)).convert("RGB").resize((960, 480)).save(folder / f"{name}.jpg", quality=80)
+    with tempfile.TemporaryDirectory() as base:
+        write_checkpoints(Path(base, "models"), "split")  # so that the stock loaders find their files
+        with start_comfy(find_comfyui_host(), Path(base)) as comfy, start_chromium() as browser:
+            comfy.request("/api/settings", {"Comfy.NodeBadge.NodeSourceBadgeMode": "None"})
+            with open_studio(browser, comfy, viewport={"width": 2600, "height": 1300}) as studio:
+                for name, template in templates():
+                    workflow, *size = build(studio, template)
+                    (folder / f"{name}.json").write_text(json.dumps(workflow, indent=1) + "\n", "utf-8")
+                    thumbnail(studio, *size).save(folder / f"{name}.jpg", quality=80)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,8 @@ def test_rank_pick_save_load_and_redo(comfy):
         "preview": node("Preview", takes=["rank", 0]),
         "pick": node("Pick", takes=["rank", 0], number=2),
         "save": node("SaveTake", take=["pick", 0], filename_prefix="cues/my cue", format="wav"),
-        "again": node("SaveTake", take=["pick", 0], filename_prefix="cues/my cue", format="wav"),
+        "best": node("Pick", takes=["rank", 0], number=1),
+        "again": node("SaveTake", take=["best", 0], filename_prefix="cues/my cue", format="wav"),
         "midi": node("SaveMidi", model=["model", 0], take=["pick", 0], filename_prefix="cues/my cue"),
     }
     result = comfy.run(graph)
@@ -112,7 +113,7 @@ def test_ace_step_runs_under_comfyuis_memory_manager_with_reference_audio(comfy,
     }
     result = comfy.run(graph)
     first, _ = audio_of(comfy, previewed(result)[0])
-    assert first.shape == (4 * 48_000, 2) and "text" not in result.outputs.get("codes", {})
+    assert first.shape == (4 * 48_000, 2) and result.outputs["codes"]["text"] == []
     assert "Requested to load MusicLayoutDiT" in (comfy.base_directory / "comfyui.log").read_text()
 
     comfy.request("/free", {"unload_models": True})

@@ -7,7 +7,8 @@ import torch
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import compose
 from musiclayout.models.acestep.waveforms import as_vae_input, timbre_excerpt
-from musiclayout.models.interface import Branch, Text, no_progress
+from musiclayout.models.interface import Branch, Text
+from musiclayout.models.progress import no_progress
 
 TEXT = Text("jazz", "[Verse]\nla la", "en")
 
