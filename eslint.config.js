@@ -4,7 +4,7 @@ import globals from "globals";
 const MARKUP = ["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc"];
 
 export default [
-  { ignores: [".venv/", "build/", "dist/", "runs/", "shared/"] },
+  { ignores: [".venv/", "build/", "dist/", "runs/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

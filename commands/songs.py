@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -52,11 +51,16 @@ def generate(arguments: Namespace) -> None:
             layout = settle(model, layout or _plan(model, arguments, progress), arguments.prompt, arguments.seed)
         layout = processes.agree(layout)
         assert layout
-        compose = partial(generation.compose, model, arguments.prompt, layout, settings=composing, progress=progress)
-        if processes.count == 1:
-            batch = compose(seed=arguments.seed, takes=arguments.takes)
-        else:
-            batch = [compose(seed=seed)[0] for seed in processes.share(take_seeds(arguments.seed, arguments.takes))]
+        batch = generation.compose(
+            model,
+            arguments.prompt,
+            layout,
+            seed=arguments.seed,
+            takes=arguments.takes,
+            share=processes.own,
+            settings=composing,
+            progress=progress,
+        )
         # One take at a time, so that memory does not grow with the batch.
         takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
         results = processes.gather([_save(model, *pair) for pair in zip(takes, processes.share(paths), strict=True)])

@@ -38,12 +38,18 @@ def compose(
     *,
     seed: int = 0,
     takes: int = 1,
+    share: slice = slice(None),
     settings: ComposeSettings | None = None,
     progress: Progress = no_progress,
 ) -> list[Codes]:
-    """Write `takes` different code sequences. A tempo, key or metre that the layout lacks is settled first."""
+    """Write `takes` different code sequences. A tempo, key or metre that the layout lacks is settled first.
+
+    `share` picks some of the takes, for a process that is one of several.
+    """
     settings = settings or ComposeSettings()
-    seeds = take_seeds(seed, takes)
+    seeds = take_seeds(seed, takes)[share]
+    if not seeds:
+        return []
     check_duration(layout.duration_s)
     layout = settle(model, layout, prompt, seed)
     if settings.loop:

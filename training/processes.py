@@ -31,9 +31,13 @@ class Processes:
     def placement(self) -> Placement:
         return Placement(self.accelerator.device if self.accelerator else self._device)
 
+    @property
+    def own(self) -> slice:
+        return slice(self.index, None, self.count)
+
     def share(self, items: Sequence[Item]) -> Sequence[Item]:
         """This process's part of what all of them have."""
-        return items[self.index :: self.count]
+        return items[self.own]
 
     def gather(self, items: Sequence[Item]) -> list[Item]:
         """Every process's items, the main one's first. It waits for all of them."""

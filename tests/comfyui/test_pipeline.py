@@ -9,6 +9,7 @@ import pytest
 
 from musiclayout.generation import compose, load_take, plan, render
 
+from ..training.music import run, write_midi
 from .graphs import audio_of, node, previewed, song_graph
 from .server import PACK
 
@@ -119,3 +120,23 @@ def test_ace_step_runs_under_comfyuis_memory_manager_with_reference_audio(comfy,
     comfy.request("/free", {"unload_models": True})
     graph["render"]["inputs"]["steps"] = 8  # the default, so it must render the same after the eviction
     assert np.array_equal(audio_of(comfy, previewed(comfy.run(graph))[0])[0], first)
+
+
+def test_a_tuned_lm_and_a_renderer_lora_load_with_no_conversion(comfy, ace_step_files, tmp_path):
+    models, music, data = comfy.base_directory / "models", tmp_path / "music", tmp_path / "data"
+    music.mkdir()
+    for root in (60, 62):
+        write_midi(music / f"{root}.mid", root)
+    base = ["--model", models / "diffusion_models" / "acestep_v1.5_sft.safetensors", "--models", models]
+    tuning = [*base, "--dataset", data, "--epochs", 1, "--lora-rank", 2, "--learning-rate", 0.02]
+    assert run("dataset", music, "-o", data, *base) == 0
+    assert run("train", "lm", *tuning, "--stage-1-epochs", 0, "-o", models / "musiclayout" / "my-lm") == 0
+    assert run("train", "renderer", *tuning, "-o", models / "loras" / "my-lora") == 0
+
+    graph = song_graph("ace-step-1.5-sft", "pop, 4 seconds", render={"steps": 2})
+    graph["model"]["inputs"]["lm"] = "musiclayout/my-lm"
+    without, _ = audio_of(comfy, previewed(comfy.run(graph))[0])
+    graph["lora"] = node("Lora", lora="loras/my-lora", strength=1)
+    graph["model"]["inputs"]["loras"] = ["lora", 0]
+    merged, _ = audio_of(comfy, previewed(comfy.run(graph))[0])
+    assert without.shape == merged.shape == (4 * 48_000, 2) and not np.array_equal(without, merged)

@@ -27,3 +27,10 @@ def test_a_layout_tuned_lm_plans_composes_and_renders(load, original, tmp_path):
     take = render(model, codes)
     assert take.waveform.shape == (2, round(planned.duration_s * 48000))
     assert take.waveform.std() > 0
+
+
+def test_an_lm_that_has_to_stream_names_a_smaller_one(load, original, layout, caplog):
+    compose(load(original, placement=Placement("cpu", memory_bytes=2**30)), "pop", layout)
+    assert not caplog.text
+    compose(load(original, placement=Placement("cpu", memory_bytes=2**20)), "pop", layout)
+    assert "streamed" in caplog.text and "ace-step-1.5-lm-0.6b" in caplog.text
