@@ -6,7 +6,8 @@ import torch
 from musiclayout.generation.guidance import Guidance
 from musiclayout.generation.sampler import sample, schedule
 from musiclayout.layout import Layout, Role, Section
-from musiclayout.models.interface import Text, no_progress
+from musiclayout.models.interface import Text
+from musiclayout.models.progress import no_progress
 
 from . import references
 

@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from musiclayout.models.acestep.architecture import STAGES
-from musiclayout.models.interface import Branch, Text, no_progress
+from musiclayout.models.interface import Branch, Text
 from musiclayout.models.placement import GIB, Placement, weight_bytes
+from musiclayout.models.progress import no_progress
 
 TEXT = Text("jazz", "la la", "en")
 CODES = torch.arange(60).view(2, 30, 1) * 1000
