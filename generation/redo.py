@@ -22,7 +22,7 @@ from .take import Take
 _ALREADY_A_COPY = 0.8
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def redo(
     model: Model,
     take: Take,

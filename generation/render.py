@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 _FADE_OUT_S = 0.3
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def render(
     model: Model,
     codes: Codes,
