@@ -10,7 +10,9 @@ from layouts import random_layout, random_role, with_roles
 from scores import lanes_as_asked
 from tqdm import trange
 
-from musiclayout.generation import compose, load_model, render
+from musiclayout.generation import RenderSettings, compose, load_model, render
+
+_SCALES = ((1, 1, 1), (2, 1, 1), (1, 2, 1), (1, 1, 2))
 
 
 def excerpt(take, section):
@@ -59,6 +61,13 @@ def measure(model, seed):
     }
 
 
+def guidance_effects(model, seed):
+    """How far each scale at 2 moves the waveform from the unguided one, relative to its size."""
+    (codes,) = compose(model, *random_layout(seed), seed=seed)
+    plain, *guided = (render(model, codes, RenderSettings(scales)).waveform for scales in _SCALES)
+    return [float((each - plain).norm() / plain.norm()) for each in guided]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="mini")
@@ -74,6 +83,8 @@ def main():
     print(f"same is closest to its prototype: {sum(result['same'] for result in results)} of {len(results)}")
     lanes = np.concatenate([result["lanes"] for result in results])
     print(f"bars with all six lanes as asked, on the score: {lanes.all(1).mean():.1%} of {len(lanes)}")
+    effects = np.median([guidance_effects(model, seed) for seed in range(8)], 0)
+    print("median change of the waveform with the codes, lyrics or caption scale at 2:", effects.round(2))
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ class Form:
             return True
         drop_is_near = self._drop_lines >> anchor & 1 and anchor - start <= _RUN_UP_BARS
         gives_it_away = drop_is_near and move.part.label in ("chorus", "hook", "build") and start not in self._timed
-        return not gives_it_away and anchor - move.end >= min(_NAMED_SECTION_BARS, (anchor - start) // 2)
+        return not gives_it_away and anchor - move.end >= _NAMED_SECTION_BARS and move.end - start > 1
 
     def leads_to_drop(self, move: Move) -> bool:
         return move.owed.drop is not None or bool(self._drop_lines >> move.end & 1)

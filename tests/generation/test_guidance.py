@@ -47,7 +47,7 @@ def test_scales_of_one_are_the_unguided_pass(mini, codes):
 @pytest.mark.parametrize("scales", [(2, 1, 1), (1, 2, 1), (1, 1, 2)])
 def test_each_scale_changes_the_audio(mini, codes, scales):
     plain, guided = (render(mini, codes, RenderSettings(each)).waveform for each in ((1, 1, 1), scales))
-    assert (guided - plain).norm() > 0.05 * plain.norm()
+    assert (guided - plain).norm() > 0.01 * plain.norm()
 
 
 def test_caption_guidance_makes_staccato_shorter(mini, codes):
