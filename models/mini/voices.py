@@ -30,39 +30,24 @@ _PROGRAMS: dict[str, dict[str, int]] = {
     "sound_fx": {"": 122},
     "other": {"": 108},
 }
-_KITS = {"natural": 0, "driven": 16, "electronic": 25, "symphonic": 0}
-_KIT_VOLUMES = {"natural": 127, "driven": 116, "electronic": 100, "symphonic": 127}
+_KITS = {"natural": 0, "driven": 16, "electronic": 25, "symphonic": 16}
+_KIT_VOLUMES = {"natural": 127, "driven": 116, "electronic": 100, "symphonic": 116}
 _LANE_VOLUMES = {"lead": 72, "bass": 66, "comp": 54, "figure": 56, "pad": 50}
 _LANE_REVERB = {"lead": 60, "bass": 8, "comp": 45, "figure": 70, "pad": 90}
 _LANE_PANS = {"lead": 0, "bass": 0, "comp": -24, "figure": 28, "pad": 8}
-# Evens out the programs that are far from the rest in level, in dB.
-_TRIM_DB = {
-    122: -6,
-    6: -2,
-    0: 4,
-    11: -4,
-    12: 3,
-    27: 6,
-    30: -1,
-    45: 3,
-    46: -3,
-    49: 3,
-    60: -6,
-    61: 4,
-    80: -5,
-    81: -3,
-    89: 7,
-    119: 10,
-}
+# In dB. The first evens out programs that are far from the rest in level; the second tames those that mask the cymbals.
+_TRIM_DB = {0: 4, 11: -4, 12: 3, 27: 6, 30: -1, 45: 3, 46: -3, 49: 3, 60: -6, 61: 4, 80: -5, 81: -3, 89: 7, 119: 10}
+_TRIM_DB |= {6: -3, 7: -2, 25: -1, 29: -2, 104: -3, 107: -3, 108: -3, 122: -6}
+_HIGH_REGISTER_DB = -2.5  # the ear is keener there
 _LOW_LEADS = {"sax", "brass", "electric_guitar", "acoustic_guitar", "choir_voice"}
 
 # Each piece of the kit as (General MIDI key, velocity factor). The factors lift cymbals that SoundFonts keep quiet.
 DRUM_SOUNDS = {
     "drums": {
         "kick": (36, 0.69),
-        "snare": (38, 0.78),
+        "snare": (38, 0.84),
         "ghost": (38, 0.31),
-        "rim": (37, 0.95),
+        "rim": (37, 1.05),
         "clap": (39, 0.75),
         "hat": (42, 1.25),
         "open": (46, 0.95),
@@ -73,18 +58,18 @@ DRUM_SOUNDS = {
         "tom_low": (43, 0.58),
     },
     "percussion": {
-        "kick": (64, 0.54),
-        "snare": (63, 0.54),
-        "ghost": (62, 0.31),
-        "rim": (77, 0.42),
-        "clap": (63, 0.54),
-        "hat": (62, 0.39),
-        "open": (61, 0.39),
-        "ride": (62, 0.39),
-        "crash": (41, 0.54),
-        "tom_high": (60, 0.46),
-        "tom_mid": (63, 0.54),
-        "tom_low": (41, 0.54),
+        "kick": (64, 0.43),
+        "snare": (63, 0.43),
+        "ghost": (62, 0.25),
+        "rim": (77, 0.34),
+        "clap": (63, 0.43),
+        "hat": (62, 0.31),
+        "open": (61, 0.31),
+        "ride": (62, 0.31),
+        "crash": (41, 0.43),
+        "tom_high": (60, 0.37),
+        "tom_mid": (63, 0.43),
+        "tom_low": (41, 0.43),
     },
 }
 
@@ -104,7 +89,8 @@ def voice_for(role: Role, lane: str, timbre: str) -> Voice:
         return Voice(role.instrument, _KITS[timbre], is_drums=True, volume=_KIT_VOLUMES[timbre], pan=64, reverb=30)
     programs = _PROGRAMS[role.instrument]
     program = next(programs[key] for key in (f"{timbre} {lane}", lane, timbre, "") if key in programs)
-    volume = min(127, round(_LANE_VOLUMES[lane] * 10 ** (_TRIM_DB.get(program, 0) / 40)))
+    trim_db = _TRIM_DB.get(program, 0) + _HIGH_REGISTER_DB * (role.register == "high" and lane != "lead")
+    volume = min(127, round(_LANE_VOLUMES[lane] * 10 ** (trim_db / 40)))
     side = -1 if INSTRUMENTS.index(role.instrument) % 4 == 3 else 1  # so that two in one lane tend to sit apart
     name = f"{role.instrument} {role.register} {lane}"
     return Voice(name, program, False, volume, 64 + side * _LANE_PANS[lane], _LANE_REVERB[lane])
