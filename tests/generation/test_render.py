@@ -101,15 +101,16 @@ class TestLoop:
         assert "7.111 s, not 7.000 s" in caplog.text
 
     @pytest.mark.parametrize("prompt", ["upbeat pop", "dark techno", "epic orchestral"])
-    def test_it_does_not_fade_and_its_seam_is_an_ordinary_downbeat(self, mini, prompt):
+    def test_it_does_not_fade_and_its_splice_adds_no_jump(self, mini, prompt):
         take = make(
             mini, song(section("a", 0, 8, "verse", GROOVE), section("b", 8, 16, "verse", GROOVE)), prompt, loop=True
         )
         assert level_db(take, 15.5, 16) > level_db(take, 0, 16) - 6
-        twice = take.waveform.repeat(1, 2)
-        onsets = analyse(twice, RATE).onsets()
-        jumps = [onsets[100 * bar - 3 : 100 * bar + 4].max() for bar in range(1, 9)]
-        assert jumps[-1] <= 1.1 * max(jumps[:-1])
+        played_through = take.gain * mini.decode(take.latents, take.codes.played_layout, lambda *_: None)
+        looped, unspliced = (
+            analyse(each, RATE).onsets()[790:840] for each in (take.waveform.repeat(1, 2), played_through)
+        )
+        assert looped.max() <= 1.05 * unspliced.max()
         assert (take.waveform[:, 0] - take.waveform[:, -1]).abs().max() < take.waveform.diff().abs().quantile(0.99)
 
     def test_its_first_section_may_be_repeated_or_late(self, mini):
