@@ -162,7 +162,7 @@ def _save(model: Model, take: Take, path: Path) -> tuple[float, str]:
     else:
         generation.save_take(take, path)
     report = generation.check(take)
-    return report.score, "\n  ".join([f"{path}: {take.title}", *report.notes(), *report.warnings()])
+    return report.score, report.as_text(f"{path}: {take.title}")
 
 
 def _best_first(results: list[tuple[float, str]]) -> list[str]:

@@ -61,11 +61,13 @@ class Report:
     def warnings(self) -> list[str]:
         faults = {
             f"{self.unplanned_silence_s:.1f} s of unplanned silence": self.unplanned_silence_s > MAX_SILENCE_S,
-            "a section without drums sounds more percussive than one with them": (self.drums_share or 0) < 1
-            and self.drums_share is not None,
+            "a section without drums sounds more percussive than one with them": self.drums_share not in (None, 1),
             "the tempo heard is not the one planned": self.tempo_is_off,
         }
         return [fault for fault, found in faults.items() if found]
+
+    def as_text(self, heading: str) -> str:
+        return "\n  ".join([heading, *self.notes(), *self.warnings()])
 
 
 def check(take: Take) -> Report:

@@ -58,7 +58,8 @@ def compose(
         log.warning("%s does not sing. The lyrics shape the layout, and the music is instrumental.", model.name)
     played = with_overhang(layout) if settings.loop else layout
     if settings.steering.guide:
-        indices = [_follow_guide(model, prompt, played, each, progress) for each in seeds]
+        mini = load_model("mini")
+        indices = [_follow_guide(model, mini, prompt, played, each, progress) for each in seeds]
     else:
         indices = write_codes(model, prompt, played, open_codes(model, played), seeds, settings, progress)
     return [
@@ -120,9 +121,10 @@ def write_codes(
 
 
 def _copied_frames(model: Model, layout: Layout, settings: ComposeSettings) -> Tensor:
-    sources = reuse_sources(model, layout)
-    if model.reads_layouts or not settings.steering.reuse:
-        sources.fill_(-1)
+    if settings.steering.reuse and not model.reads_layouts:
+        sources = reuse_sources(model, layout)
+    else:
+        sources = torch.full((model.code_spans(layout)[-1].stop, model.n_codebooks), -1)
     if settings.loop:
         first, *_, overhang = model.code_spans(layout)
         sources[overhang.start :] = torch.arange(first.start, first.start + len(overhang)).clamp(max=first.stop - 1)[
@@ -169,9 +171,8 @@ class _Writer:
         return sample_top_p(logits, self.uniform[:, frame, codebook], self.settings.temperature, self.settings.top_p)
 
 
-def _follow_guide(model: Model, prompt: str, layout: Layout, seed: int, progress: Progress) -> Tensor:
+def _follow_guide(model: Model, mini: Model, prompt: str, layout: Layout, seed: int, progress: Progress) -> Tensor:
     """The codes of `mini`'s audio for this layout, which the model then renders as a cover."""
-    mini = load_model("mini")
     wordless = replace(layout, sections=tuple(replace(section, lyrics="") for section in layout.sections))
     (sketch,) = compose(mini, prompt, wordless, seed=seed, progress=progress)
     guide = render(mini, sketch, progress=progress)

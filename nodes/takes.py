@@ -59,10 +59,7 @@ class Rank(io.ComfyNode):
     def execute(cls, takes: list[Take]) -> io.NodeOutput:
         _check_each(takes)
         ranked = rank(takes)
-        entries = [
-            "\n  ".join([f"{place}. {take.title}", *check(take).notes(), *check(take).warnings()])
-            for place, take in enumerate(ranked, 1)
-        ]
+        entries = [check(take).as_text(f"{place}. {take.title}") for place, take in enumerate(ranked, 1)]
         return io.NodeOutput(ranked, "\n".join(entries))
 
 
