@@ -15,7 +15,7 @@ from musiclayout.training.arranger.styles import styles
 from musiclayout.training.mini import lm
 from musiclayout.training.mini.corpus import pieces
 from musiclayout.training.mini.recipe import STEPS
-from tests.generation.outright_requests import OUTRIGHT_REQUESTS
+from tests.planning.outright_requests import OUTRIGHT_REQUESTS
 
 LEAD = 1
 

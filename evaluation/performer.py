@@ -9,11 +9,11 @@ from .. import generation
 from ..audio.recording import Recording
 from ..errors import MusicLayoutError
 from ..generation import ComposeSettings, RenderSettings
-from ..generation.plan import settle
-from ..generation.request import read_caption
 from ..generation.settings import check_duration, derive_seed
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
+from ..planning.planner import settle
+from ..planning.request import read_caption
 from .pieces import Piece
 
 

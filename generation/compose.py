@@ -12,10 +12,10 @@ from ..layout import Layout
 from ..models import load_model
 from ..models.interface import CodeDecoder, Model, Text
 from ..models.progress import Progress, no_progress
+from ..models.sampling import sample_top_p
+from ..planning.planner import settle
 from .looping import in_whole_bars, with_overhang
-from .plan import settle
 from .render import render
-from .sampling import sample_top_p
 from .settings import ComposeSettings, check_duration, derive_seed, take_seeds
 from .steering import reuse_sources, section_text, song_text
 from .take import Codes

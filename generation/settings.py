@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, fields
 
 from ..errors import MusicLayoutError
 from ..layout.errors import shown
+from ..layout.time import MAX_GENERATION_S, MIN_GENERATION_S
 
-MIN_GENERATION_S = 1
-MAX_GENERATION_S = 600
 MAX_TAKES = 64
 MAX_SEED = 2**53 - 1  # the largest that a browser holds exactly
 MAX_STEPS = 200

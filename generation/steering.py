@@ -6,7 +6,7 @@ from torch import Tensor
 from ..layout import Layout, Section, bar_seconds
 from ..models.interface import Model, Text
 from ..models.wording import describe_roles, label_name, section_tag
-from .request import read_caption
+from ..planning.request import read_caption
 from .settings import ComposeSettings
 
 KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}

@@ -4,7 +4,6 @@ from .errors import LayoutError
 from .formats import parse_layout, read_layout, write_layout
 from .json_format import to_json
 from .keys import KEYS, Key, parse_key
-from .lyrics import LyricBlock, assign_lyrics, parse_lyrics
 from .paper_block import round_to_seconds, to_layout_block
 from .structure import MAX_SECTIONS, Layout, Role, Section
 from .text_format import to_text
@@ -28,15 +27,12 @@ __all__ = [
     "Key",
     "Layout",
     "LayoutError",
-    "LyricBlock",
     "Role",
     "Section",
-    "assign_lyrics",
     "bar_seconds",
     "beats_per_bar",
     "parse_key",
     "parse_layout",
-    "parse_lyrics",
     "parse_time",
     "parse_time_signature",
     "read_layout",

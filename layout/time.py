@@ -8,6 +8,7 @@ from .errors import LayoutError, shown
 MIN_BPM = 30
 MAX_BPM = 300
 MAX_DURATION_S = 3600
+MIN_GENERATION_S, MAX_GENERATION_S = 1, 600  # of the music that one run makes
 COMMON_TIME = "4/4"
 
 _TIME_SIGNATURE = re.compile(r"\s*([1-9]|[12][0-9]|3[0-2])\s*/\s*(1|2|4|8|16|32)\s*")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..layout.lyrics import label_in
+from ..layout.label_names import label_in
 from .reading import Song
 
 _NEAR_THE_END_S, _SAME_MOMENT_S = 4.0, 1.0

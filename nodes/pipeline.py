@@ -3,11 +3,9 @@
 from comfy_api.latest import io
 
 from ..generation.compose import compose
-from ..generation.plan import plan
 from ..generation.redo import redo
 from ..generation.render import render
 from ..generation.settings import (
-    MAX_GENERATION_S,
     MAX_SCALE,
     MAX_STEPS,
     ComposeSettings,
@@ -18,7 +16,9 @@ from ..generation.settings import (
 from ..generation.take import Codes, Take
 from ..layout import KEYS, MAX_BPM, Layout
 from ..layout.retiming import TIME_SIGNATURES
+from ..layout.time import MAX_GENERATION_S
 from ..models.interface import Model
+from ..planning.planner import plan
 from .host import NodeProgress, notices
 from .inputs import ADVANCED, prompt_input, seed_input, takes_input
 from .outputs import as_audio

@@ -5,6 +5,7 @@ import pytest
 from musiclayout.models import load_model
 
 from .comfyui_host import find_comfyui_host
+from .random_checkpoints import write_checkpoints
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +18,12 @@ def comfyui_host():
 def mini():
     """The trained model that comes with the project."""
     return load_model("mini")
+
+
+@pytest.fixture(scope="session")
+def ace_step(tmp_path_factory):
+    """Small, with random weights: it makes noise of the right shape."""
+    return load_model(write_checkpoints(tmp_path_factory.mktemp("ace")), download=False)
 
 
 def pytest_runtest_setup(item):

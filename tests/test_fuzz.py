@@ -21,21 +21,22 @@ from hypothesis import strategies as st
 from musiclayout.audio.files import encode_audio, read_attachment
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import check, compose, load_take, plan, render, save_take
-from musiclayout.generation.request import read_caption, read_request
 from musiclayout.generation.settings import RenderSettings, parse_sweep
 from musiclayout.generation.take_file import _checksum, take_bytes
-from musiclayout.layout import LayoutError, assign_lyrics, parse_layout, parse_lyrics, to_json, to_text
+from musiclayout.layout import LayoutError, parse_layout, to_json, to_text
 from musiclayout.layout.edits import change_roles
 from musiclayout.layout.form import rewrite_form
 from musiclayout.layout.region import Region
 from musiclayout.midi.extraction import extract_layout
 from musiclayout.midi.reading import parse_midi
+from musiclayout.planning.prompt.lyrics import assign_lyrics, parse_lyrics
+from musiclayout.planning.request import read_caption, read_request
 
-from .generation.test_plan import LYRICS, Indifferent
 from .layout.test_formats import PAPER
 from .layout.test_formats import SONG as SAMPLE
 from .midi.files import band, marker, metre, midi, tempo
 from .midi.test_reading import SAME_AS_CLEAN
+from .planning.test_plan import LYRICS, Indifferent
 from .songs import QUIET, SONG, section, song
 
 FACTOR = int(os.environ.get("FUZZ", "1"))

@@ -15,6 +15,7 @@ LAYERS = [
     {"layout"},
     {"audio", "midi"},
     {"models"},
+    {"planning"},
     {"generation"},
     {"training"},
     {"evaluation"},
@@ -57,7 +58,7 @@ def test_imports_point_down_and_only_nodes_import_comfyui():
 @pytest.mark.parametrize(
     ("path", "source", "name"),
     [
-        ("models/mini/a.py", "from ...generation.plan import plan", "generation"),
+        ("models/mini/a.py", "from ...planning.planner import plan", "planning"),
         ("midi/a.py", "def later():\n    from .. import layout, training", "training"),
         ("files.py", "from .layout import Layout", "layout"),
         ("generation/a.py", "import comfy.utils", "comfy"),
@@ -85,7 +86,15 @@ def test_importing_touches_no_network_and_no_global_setting(tmp_path):
         command = [sys.executable, Path(__file__).with_name("import_probe.py"), *names]
         return json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}))
 
-    used = ("generation", "models", "layout", "midi", "audio", "cli.py")  # the nodes are tested inside ComfyUI
+    used = (
+        "generation",
+        "planning",
+        "models",
+        "layout",
+        "midi",
+        "audio",
+        "cli.py",
+    )  # the nodes are tested inside ComfyUI
     paths = [path.relative_to(ROOT) for path in SOURCES if path.relative_to(ROOT).parts[0] in used]
     names = [".".join(["musiclayout", *path.with_suffix("").parts]).removesuffix(".__init__") for path in paths]
     (tmp_path / "control.py").write_text("import sys; sys.setrecursionlimit(1234)")

@@ -6,12 +6,12 @@ import torch
 
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import ComposeSettings, Steering, compose, load_model, plan, render
-from musiclayout.generation.sampling import sample_top_p
 from musiclayout.generation.steering import reuse_sources, section_text, song_text
 from musiclayout.layout import Layout, parse_layout, to_json
+from musiclayout.models.sampling import sample_top_p
 
+from ..planning.outright_requests import OUTRIGHT_REQUESTS
 from ..songs import FULL, GROOVE, SHORT, SONG, section, song
-from .outright_requests import OUTRIGHT_REQUESTS
 
 CHORD, LEAD = 0, 1
 

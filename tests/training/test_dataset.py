@@ -6,7 +6,6 @@ import pytest
 import soundfile
 
 from musiclayout.errors import MusicLayoutError
-from musiclayout.generation.request import read_caption
 from musiclayout.layout import write_layout
 from musiclayout.midi.reading import read_midi
 from musiclayout.models.acestep.silence import SILENCE_CODE
@@ -14,6 +13,7 @@ from musiclayout.models.mini.grid import BeatGrid
 from musiclayout.models.mini.playback import perform
 from musiclayout.models.mini.score import CHORDS
 from musiclayout.models.mini.transcription import transcribe
+from musiclayout.planning.request import read_caption
 from musiclayout.training.acestep.sequences import Sequences
 from musiclayout.training.dataset.captions import write_caption
 from musiclayout.training.dataset.store import Item, read_dataset

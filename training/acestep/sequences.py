@@ -6,7 +6,6 @@ from torch import Tensor
 
 from ...errors import MusicLayoutError
 from ...generation import ComposeSettings, Steering
-from ...generation.request import read_caption
 from ...generation.steering import song_text
 from ...layout import Layout
 from ...models.acestep.layout_writer import MAX_LISTED_SECTIONS
@@ -14,6 +13,7 @@ from ...models.acestep.model import AceStepModel
 from ...models.acestep.prompts import NEGATIVE_PROMPT
 from ...models.acestep.vocabulary import FIRST_CODE_ID, LAYOUT_TAGS
 from ...models.interface import Text
+from ...planning.request import read_caption
 
 MAX_TOKENS = 4096
 _WITHOUT_TAGS = ComposeSettings(steering=Steering(tags=False))

@@ -9,9 +9,9 @@ import numpy as np
 from ...audio.files import read_audio
 from ...errors import MusicLayoutError
 from ...files import read_text
-from ...generation.request import read_caption
 from ...layout import Layout, LayoutError, read_layout
 from ...midi.reading import MIDI_SUFFIXES, Song, read_midi
+from ...planning.request import read_caption
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 _ONSETS_PER_BEAT = 24

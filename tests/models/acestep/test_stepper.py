@@ -12,11 +12,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from musiclayout.generation import compose
-from musiclayout.generation.sampling import sample_top_p
 from musiclayout.models.acestep import stepper
 from musiclayout.models.acestep.code_lm import EAGER, Kernels
 from musiclayout.models.interface import Text
 from musiclayout.models.placement import GIB, Placement
+from musiclayout.models.sampling import sample_top_p
 
 CODES = torch.arange(60).view(2, 30, 1) * 1000
 

@@ -3,9 +3,9 @@
 import torch
 
 from musiclayout.generation.compose import compose
-from musiclayout.generation.plan import plan
 from musiclayout.generation.render import render
 from musiclayout.models.placement import Placement
+from musiclayout.planning.planner import plan
 
 from ...random_checkpoints import write_layout_lm
 

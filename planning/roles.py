@@ -8,7 +8,7 @@ from itertools import product
 from ..errors import MusicLayoutError
 from ..layout import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, Role
 from ..models.interface import PlanWriter
-from .request_types import END, MAX_ROLES, START, Choice, Cue, Part, Request, describe
+from .constraints import END, MAX_ROLES, START, Choice, Cue, Part, Request, describe
 
 log = logging.getLogger(__name__)
 _MAIN_LABELS = ("verse", "chorus", "hook")

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from .request_numbers import TIME, seconds_in
-from .request_reading import Reading
-from .request_subjects import Subject
-from .request_types import END, START, Action, Cue, Event, Extent, Place
-from .request_words import (
+from ..constraints import END, START, Action, Cue, Event, Extent, Place
+from .numbers import TIME, seconds_in
+from .reading import Reading
+from .subjects import Subject
+from .words import (
     ANY_PART,
     BANNABLE,
     BANNABLE_NAMES,

@@ -6,33 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from itertools import pairwise
 
-from .errors import LayoutError, shown, unknown
-from .formats import tidy_text
-from .structure import MAX_SECTIONS, Layout, Section
-from .vocabulary import LABELS
+from ...layout.errors import LayoutError, shown, unknown
+from ...layout.formats import tidy_text
+from ...layout.label_names import TIMES, label_in
+from ...layout.structure import MAX_SECTIONS, Layout, Section
+from ...layout.vocabulary import LABELS
 
 SUNG_LABELS = ("verse", "prechorus", "chorus", "bridge", "hook")
 _RETURNING_LABELS = ("prechorus", "chorus", "hook")
-_TAG_NAMES = {label: label for label in LABELS} | {
-    name: label
-    for label, names in {
-        "intro": "introduction",
-        "verse": "rap strophe couplet verso estrofa strofa куплет 主歌",
-        "prechorus": "prehook prerefrain",
-        "chorus": "refrain drop coro estribillo refrão ritornello припев 副歌 サビ",
-        "bridge": "middle middleeight pont puente ponte",
-        "breakdown": "break",
-        "outro": "coda ending fadeout",
-        "transition": "interlude instrumental inst",
-        "hook": "postchorus",
-        "build": "buildup",
-    }.items()
-    for name in names.split()
-}
 _BRACKETED = re.compile(r"[*#_ ]*[\[【]([^\]】]{1,80})[\]】][*_:]*(.*)")
-_TIMES = re.compile(r"\b(?:[x\u00d7] ?([2-9])|([2-9]) ?x)\b|\u00d7([2-9])")
 _RULE_OR_FENCE = re.compile(r"(?:[-*_=\u2014] ?){3,}|```[\w-]*")  # as in a language model's answer
 _CREDIT = re.compile(r"[*#_ ]*(?:title|artist)[*_ ]*:", re.IGNORECASE)
 _MAX_TAG_LENGTH = 80
@@ -116,19 +99,6 @@ def _place(
     return placed
 
 
-def label_in(tag: str, whole: bool) -> str | None:
-    """The label that a tag names. Unless it must be the `whole` tag, other words may stand by: "Guitar Solo"."""
-    words = re.findall(r"[^\W\d_]+", _TIMES.sub(" ", re.split(r":| - ", tag)[0].lower()))
-    if whole:
-        words = [word for word in words if word not in ("repeat", "final", "last", "i", "ii", "iii", "one", "two")]
-        name = "".join(words)
-        # Without brackets, only words that are hardly ever a sung line count as a tag.
-        return _TAG_NAMES.get(name) if name in (*LABELS, "refrain", "postchorus", "interlude") else None
-    names = [*map("".join, pairwise(words)), *words]
-    labels = [_TAG_NAMES[name] for name in names if name in _TAG_NAMES]
-    return min(labels, key=lambda label: label == "transition", default=None)  # "Instrumental Intro" is an intro
-
-
 def _read_tag(line: str, number: int, opens_paragraph: bool) -> tuple[str, int, str] | None:
     """The label, how many times it is sung, and any words after the tag. None for a sung line."""
     if match := _BRACKETED.fullmatch(line):
@@ -144,9 +114,9 @@ def _read_tag(line: str, number: int, opens_paragraph: bool) -> tuple[str, int, 
         rest = rest.strip("*_ ")
     if label is None:
         return None
-    if _TIMES.fullmatch(rest.lower().strip("()")):
+    if TIMES.fullmatch(rest.lower().strip("()")):
         tag, rest = f"{tag} {rest}", ""
-    times = _TIMES.search(tag.lower())
+    times = TIMES.search(tag.lower())
     return label, int("".join(times.groups(default=""))) if times else 1, rest
 
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from .request_numbers import scannable
-from .request_types import Choice, Cue, Event, Part
+from ..constraints import Choice, Cue, Event, Part
+from .numbers import scannable
 
 BLANK = "\0"
 _LOOKALIKES = (

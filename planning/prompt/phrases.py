@@ -7,13 +7,13 @@ What is left at the end and still looks like a request is noted as unread.
 import re
 from collections.abc import Callable
 
-from .request_cues import ORDINAL, read_arrangements, read_cue, read_energies, take_places
-from .request_events import read_event, read_timeline, take_times
-from .request_numbers import number_in, seconds_in
-from .request_reading import BLANK, Phrases, Reading
-from .request_subjects import Subject, subject_of
-from .request_types import Choice, Part
-from .request_words import (
+from ..constraints import Choice, Part
+from .cues import ORDINAL, read_arrangements, read_cue, read_energies, take_places
+from .events import read_event, read_timeline, take_times
+from .numbers import number_in, seconds_in
+from .reading import BLANK, Phrases, Reading
+from .subjects import Subject, subject_of
+from .words import (
     ANY_PART,
     BANNABLE,
     BANNABLE_NAMES,

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from musiclayout.generation.sampling import MOST_SORTED, nucleus, sample_top_p
+from musiclayout.models.sampling import MOST_SORTED, nucleus, sample_top_p
 
 N = MOST_SORTED + 1
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from ..layout import LABELS
-from ..layout.instrument_names import CATEGORIES_BY_NAME
-from .request_numbers import NUMBER, TIME, number_in, seconds_in
-from .request_types import Choice, Part
+from ...layout import LABELS
+from ...layout.instrument_names import CATEGORIES_BY_NAME
+from ..constraints import Choice, Part
+from .numbers import NUMBER, TIME, number_in, seconds_in
 
 _PART_NAMES = {label: Part(label) for label in LABELS} | {
     "introduction": Part("intro"),

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import TypeVar
 
-from ..errors import MusicLayoutError
-from ..layout import parse_key, parse_time
+from ...errors import MusicLayoutError
+from ...layout import parse_key, parse_time
 
 Value = TypeVar("Value")
 

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from .request_numbers import CLOCK, NUMBER, TIME, seconds_in
-from .request_reading import Reading
-from .request_subjects import Subject
-from .request_types import Event, Part
-from .request_words import PART, PART_NAME, part_in
+from ..constraints import Event, Part
+from .numbers import CLOCK, NUMBER, TIME, seconds_in
+from .reading import Reading
+from .subjects import Subject
+from .words import PART, PART_NAME, part_in
 
 _TIMED_VERB = rf"(?:{PART_NAME}|\b(?:in|out|enters?|starts?|hits?|stops?))"
 

@@ -6,12 +6,12 @@ from itertools import groupby, pairwise
 from typing import TypeVar
 
 from ..errors import MusicLayoutError
-from ..layout import KEYS, LyricBlock, bar_seconds, beats_per_bar, parse_key
-from ..layout.time import COMMON_TIME, MAX_BPM, MIN_BPM
+from ..layout import KEYS, bar_seconds, beats_per_bar, parse_key
+from ..layout.time import COMMON_TIME, MAX_BPM, MAX_GENERATION_S, MIN_BPM, MIN_GENERATION_S
 from ..models.interface import PlanWriter
-from .plan_form import PACES, Form
-from .request_types import Request
-from .settings import MAX_GENERATION_S, MIN_GENERATION_S
+from .constraints import Request
+from .form import PACES, Form
+from .prompt.lyrics import LyricBlock
 
 Option = TypeVar("Option")
 

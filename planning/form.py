@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..layout import LABELS, LyricBlock
-from ..layout.lyrics import SUNG_LABELS
-from .request_types import Part, Request
+from ..layout import LABELS
+from .constraints import Part, Request
+from .prompt.lyrics import SUNG_LABELS, LyricBlock
 
 MAX_SECTION_BARS = 32
 PACES = (2.5, 1.6, 1.0)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..errors import MusicLayoutError
 from ..layout import INSTRUMENTS
-from .settings import MAX_GENERATION_S, MIN_GENERATION_S
+from ..layout.time import MAX_GENERATION_S, MIN_GENERATION_S
 
 MAX_ROLES = 8
 MAX_EVENTS = 32

@@ -10,8 +10,9 @@ import pytest
 import torch
 
 from musiclayout.errors import MusicLayoutError
-from musiclayout.generation.plan import plan, settle
-from musiclayout.layout import INSTRUMENTS, assign_lyrics, bar_seconds, parse_layout, to_json
+from musiclayout.layout import INSTRUMENTS, bar_seconds, parse_layout, to_json
+from musiclayout.planning.planner import plan, settle
+from musiclayout.planning.prompt.lyrics import assign_lyrics
 
 TABLE = runpy.run_path(str(Path(__file__).with_name("outright_requests.py")))
 VERSE = "\n".join(["Salt on the window and rain on the stair"] * 4)

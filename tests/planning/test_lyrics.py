@@ -1,6 +1,7 @@
 import pytest
 
-from musiclayout.layout import Layout, LayoutError, Role, Section, assign_lyrics, parse_lyrics
+from musiclayout.layout import Layout, LayoutError, Role, Section
+from musiclayout.planning.prompt.lyrics import assign_lyrics, parse_lyrics
 
 TAGGED = "[Verse 1]\nSalt on the window\nRain on the stair\n\n[Chorus]\nCarry me home\n\n[Guitar Solo]\n\n[Chorus]\n"
 VERSE, CHORUS = "Salt on the window\nRain on the stair", "Carry me home"

@@ -9,18 +9,18 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..layout import VARIATIONS, Layout, Section, parse_lyrics
+from ..layout import VARIATIONS, Layout, Section
 from ..layout.errors import shown
-from ..layout.lyrics import SUNG_LABELS
 from ..layout.time import COMMON_TIME
 from ..models.interface import Model, Pick, PlanWriter, Text
 from ..models.progress import Progress, no_progress
-from .plan_form import Form, Move, singable
-from .plan_metadata import METRES, ON_THE_BAR, MetadataOptions, fitting_tempi, key_options, misfit, prefer
-from .plan_roles import RolePlanner
+from ..models.sampling import sample_top_p
+from .constraints import END, START, Request
+from .form import Form, Move, singable
+from .metadata import METRES, ON_THE_BAR, MetadataOptions, fitting_tempi, key_options, misfit, prefer
+from .prompt.lyrics import SUNG_LABELS, parse_lyrics
 from .request import Names, read_caption, read_metadata, read_request
-from .request_types import END, START, Request
-from .sampling import sample_top_p
+from .roles import RolePlanner
 
 log = logging.getLogger(__name__)
 TEMPERATURE = 0.8

@@ -10,11 +10,11 @@ from ..layout import INSTRUMENTS, LABELS, parse_key, parse_time, parse_time_sign
 from ..layout.errors import shown, unknown
 from ..layout.instrument_names import unknown_instrument
 from ..layout.time import COMMON_TIME, bar_seconds, parse_bpm
-from .request_numbers import TIME, bpm_in, key_in, minor_in, scannable, seconds_in, the_one, time_signature_in
-from .request_phrases import read_phrases
-from .request_reading import Phrases
-from .request_types import Choice, Cue, Event, Part, Request
-from .request_words import BARS, bars_in, instrument_named, part_named
+from .constraints import Choice, Cue, Event, Part, Request
+from .prompt.numbers import TIME, bpm_in, key_in, minor_in, scannable, seconds_in, the_one, time_signature_in
+from .prompt.phrases import read_phrases
+from .prompt.reading import Phrases
+from .prompt.words import BARS, bars_in, instrument_named, part_named
 
 MAX_PROMPT_LENGTH = 50_000
 _COUNTS_BARS = (

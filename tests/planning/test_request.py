@@ -1,8 +1,8 @@
 import pytest
 
 from musiclayout.errors import MusicLayoutError
-from musiclayout.generation.request import read_request
-from musiclayout.generation.request_types import Request
+from musiclayout.planning.constraints import Request
+from musiclayout.planning.request import read_request
 
 
 @pytest.mark.parametrize(

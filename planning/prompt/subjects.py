@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from .request_reading import BLANK, Reading
-from .request_types import Choice, Part
-from .request_words import (
+from ..constraints import Choice, Part
+from .reading import BLANK, Reading
+from .words import (
     BANNABLE,
     BANNABLE_NAMES,
     INSTRUMENT,
