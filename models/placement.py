@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from ..errors import MusicLayoutError
-from .matrices import multiplies_bf16_on_cpu
+from .nn.matrices import multiplies_bf16_on_cpu
 
 GIB = 2**30
 CPU_WORKING_BYTES = 4 * GIB

@@ -21,8 +21,8 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 from musiclayout.models.acestep.architecture import Architecture, dit_config, published_architecture, stored_shapes
 from musiclayout.models.acestep.encoders import EncoderConfig
-from musiclayout.models.blocks import BlockConfig
-from musiclayout.models.lm import LMConfig
+from musiclayout.models.nn.blocks import BlockConfig
+from musiclayout.models.nn.lm import LMConfig
 
 LAYOUTS = ("original", "sharded", "hub_cache", "split", "all_in_one")
 LAYOUT_TAGS = [

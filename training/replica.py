@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from ..models.blocks import Block
-from ..models.dit import DiTBlock
+from ..models.nn.blocks import Block
+from ..models.nn.dit import DiTBlock
 from .processes import Processes
 
 

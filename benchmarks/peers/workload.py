@@ -16,7 +16,7 @@ from musiclayout.models import load_model
 from musiclayout.models.acestep import prompts
 from musiclayout.models.acestep.architecture import published_architecture, stored_shapes
 from musiclayout.models.acestep.discovery import VAE_STRIDES
-from musiclayout.models.blocks import BlockConfig
+from musiclayout.models.nn.blocks import BlockConfig
 from musiclayout.models.wording import describe_roles
 
 SONG_S = 240

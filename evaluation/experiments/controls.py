@@ -9,13 +9,13 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from ...models.attention import attend
 from ...models.interface import Branch
 from ...models.mini.grid import BeatGrid
 from ...models.mini.lexicon import Lexicon
 from ...models.mini.model import MiniModel
 from ...models.mini.renderer import Conditions, Renderer
 from ...models.mini.storage import LEXICON_FILE, MiniFolder
+from ...models.nn.attention import attend
 from ...training.emdc import ErrorProfile
 from ...training.folders import make_folder
 from ...training.mini.corpus import AnyPiece, TranscribedPiece, pieces

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from ..blocks import BlockConfig
-from ..dit import DiT, DiTConfig
-from ..layers import Linear, like
-from ..lm import LanguageModel, LMConfig
+from ..nn.blocks import BlockConfig
+from ..nn.dit import DiT, DiTConfig
+from ..nn.layers import Linear, like
+from ..nn.lm import LanguageModel, LMConfig
 from .catalog import Kind
 from .checkpoint import Part, Shape
 from .encoders import LATENT_CHANNELS, SLIDING_WINDOW, AudioTokenizer, ConditionEncoder, Detokenizer, EncoderConfig

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..interface import Text
-from ..lm import KVCache
+from ..nn.lm import KVCache
 from .architecture import Qwen
 from .code_lm import CodeLM
 from .memory import PREFILL_TOKENS, WorkingBytes

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..attention import Attend, attend
-from ..blocks import Block, BlockConfig, Rotation, rotate
-from ..layers import NORM_EPSILON, like
-from ..lm import KVCache
-from ..matrices import FEW_ROWS, Int8Matrix, Matrix, PackedBf16Matrix, PackedFp16Matrix, frozen, product
+from ..nn.attention import Attend, attend
+from ..nn.blocks import Block, BlockConfig, Rotation, rotate
+from ..nn.layers import NORM_EPSILON, like
+from ..nn.lm import KVCache
+from ..nn.matrices import FEW_ROWS, Int8Matrix, Matrix, PackedBf16Matrix, PackedFp16Matrix, frozen, product
 from ..placement import Placement
 from .architecture import Qwen
 from .vocabulary import FIRST_CODE_ID, LAST_CODE_ID

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ..dit import Conditioning, DiT
+from ..nn.dit import Conditioning, DiT
 from .memory import WorkingBytes
 from .silence import Silence
 from .stages import Stages

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from ..interface import Pick
-from ..layers import linear
-from ..lm import KVCache
+from ..nn.layers import linear
+from ..nn.lm import KVCache
 from .code_decoder import common_length, prefill
 from .memory import WorkingBytes
 from .stages import Stages

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..blocks import Block, BlockConfig, alternating_attention, rotation_for
-from ..layers import Linear, RMSNorm, like
+from ..nn.blocks import Block, BlockConfig, alternating_attention, rotation_for
+from ..nn.layers import Linear, RMSNorm, like
 
 LATENT_CHANNELS = 64
 CODES_PER_SECOND = 5

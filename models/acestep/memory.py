@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from ..blocks import BlockConfig
+from ..nn.blocks import BlockConfig
 from .architecture import Architecture
 from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, N_CODES, SLIDING_WINDOW
 from .vae import MARGIN_FRAMES, SAMPLES_PER_FRAME

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 import torch
 from torch import Tensor
 
-from ..lm import KVCache
+from ..nn.lm import KVCache
 from ..placement import Placement
 from .code_lm import EAGER, CodeLM, Kernels
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..layers import like, linear
+from ..nn.layers import like, linear
 from .discovery import VAE_STRIDES
 from .encoders import LATENT_CHANNELS
 

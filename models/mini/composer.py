@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..blocks import BlockConfig
 from ..interface import Text
-from ..lm import LanguageModel, LMConfig
+from ..nn.blocks import BlockConfig
+from ..nn.lm import LanguageModel, LMConfig
 from .cues import CODEBOOKS, N_FAMILY_CUES, N_PULSE_CUES, N_REFERENCES, N_TAG_CUES, pulse_cues, references, tag_cues
 from .grid import BeatGrid
 from .score import N_SLOTS, ONSET, STEPS_PER_BEAT

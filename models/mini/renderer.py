@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..blocks import BlockConfig
-from ..dit import Conditioning, DiT, DiTConfig
+from ..nn.blocks import BlockConfig
+from ..nn.dit import Conditioning, DiT, DiTConfig
 from .codec import LATENT_CHANNELS, NOTE_CHANNELS
 from .cues import CODEBOOKS, N_PULSE_CUES, N_TAG_CUES, pulse_cues, tag_cues
 from .grid import BeatGrid

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from musiclayout.models.matrices import Int8Matrix, PackedBf16Matrix, PackedFp16Matrix
+from musiclayout.models.nn.matrices import Int8Matrix, PackedBf16Matrix, PackedFp16Matrix
 
 
 def error(ours, exact):

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.nn import functional
 
-from musiclayout.models.attention import attend_band
-from musiclayout.models.blocks import BlockConfig
-from musiclayout.models.dit import DiT, DiTConfig
-from musiclayout.models.lm import LanguageModel, LMConfig
+from musiclayout.models.nn.attention import attend_band
+from musiclayout.models.nn.blocks import BlockConfig
+from musiclayout.models.nn.dit import DiT, DiTConfig
+from musiclayout.models.nn.lm import LanguageModel, LMConfig
 
 BLOCK = BlockConfig(hidden_size=24, intermediate_size=40, n_heads=4, n_kv_heads=2, head_dim=8)
 
@@ -81,7 +81,7 @@ def test_the_dit_saves_memory_on_a_long_song_without_changing_its_result(monkeyp
         dit.condition(torch.randn(2, 4, 12), torch.arange(4).expand(2, 4) < 3),
     )
     expected = dit(*inputs)
-    monkeypatch.setattr("musiclayout.models.dit._REUSED_BYTES", 4000)
-    monkeypatch.setattr("musiclayout.models.layers._WIDENED_ELEMENTS", 100)
+    monkeypatch.setattr("musiclayout.models.nn.dit._REUSED_BYTES", 4000)
+    monkeypatch.setattr("musiclayout.models.nn.layers._WIDENED_ELEMENTS", 100)
     with torch.no_grad():
         torch.testing.assert_close(dit(*inputs), expected)

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from musiclayout.errors import MusicLayoutError
-from musiclayout.models.layers import Linear, linear
+from musiclayout.models.nn.layers import Linear, linear
 from musiclayout.models.placement import SPARE_BYTES, Placement, weight_bytes
 
 LAYER_BYTES = 400

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from ...models.layers import Linear, linear
+from ...models.nn.layers import Linear, linear
 from ..replica import blocks_of
 from .settings import Settings
 

@@ -22,8 +22,8 @@ from ...models.acestep import prompts
 from ...models.acestep.architecture import stored_name
 from ...models.acestep.encoders import N_CODES, fsq_values
 from ...models.acestep.model import AceStepModel
-from ...models.dit import Conditioning, DiT
 from ...models.interface import Defaults
+from ...models.nn.dit import Conditioning, DiT
 from ..dataset.store import Dataset, Item
 from ..dropout import draw_kept_conditions
 from ..emdc import Corruption, ErrorProfile, corruption_strength, measure_errors

@@ -11,7 +11,7 @@ from torch.utils.checkpoint import checkpoint
 from ...models.acestep.architecture import Qwen
 from ...models.acestep.model import AceStepModel
 from ...models.acestep.vocabulary import FIRST_CODE_ID, LAST_CODE_ID
-from ...models.layers import NORM_EPSILON, like, linear
+from ...models.nn.layers import NORM_EPSILON, like, linear
 from ..folders import write_json
 from .adapting import merged
 from .run import save_weights

@@ -15,7 +15,7 @@ from musiclayout.models.acestep.architecture import published_architecture
 from musiclayout.models.acestep.code_decoder import prefill
 from musiclayout.models.acestep.code_lm import CodeLM
 from musiclayout.models.acestep.memory import WorkingBytes, least_bytes
-from musiclayout.models.matrices import Matrix
+from musiclayout.models.nn.matrices import Matrix
 from musiclayout.models.placement import GIB, SPARE_BYTES
 
 ROOT = Path(__file__).parents[3]
