@@ -7,9 +7,9 @@ import numpy as np
 from ...errors import MusicLayoutError
 from ...layout import INSTRUMENTS, Layout, Role, parse_key
 from ...layout.time import COMMON_TIME
+from ...midi.extraction.roles import note_levels
 from ...midi.instruments import instrument_indices, is_pitched
 from ...midi.reading import Song
-from ...midi.roles import note_levels
 from .grid import BeatGrid, Span
 from .lanes import assign_lanes
 from .score import (

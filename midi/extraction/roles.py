@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..layout import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, Role
-from .instruments import instrument_indices
+from ...layout import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, Role
+from ..instruments import instrument_indices
 
 _REGISTER_PITCHES = (50, 70)  # D3 and B flat 4
 _DENSITY_ATTACKS_PER_S = (1.25, 3.5)

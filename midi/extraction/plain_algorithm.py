@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..layout import INSTRUMENTS
+from ...layout import INSTRUMENTS
+from ..instruments import instrument_indices, is_pitched
+from ..reading import Song
 from .bars import Bars, rises
-from .instruments import instrument_indices, is_pitched
-from .reading import Song
 
 SHORTEST_SEGMENT_S = 8.0
 _SECONDS_PER_SEGMENT, _PEAK_DEVIATIONS, _PEAK_GAP_BARS, _SAME_FAMILY = 28, 0.34, 3, 0.965

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..layout.label_names import label_in
-from .reading import Song
+from ...layout.label_names import label_in
+from ..reading import Song
 
 _NEAR_THE_END_S, _SAME_MOMENT_S = 4.0, 1.0
 _LEAST_USUAL_GAP_S = 5.0

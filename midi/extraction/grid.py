@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..layout import MAX_BPM, MIN_BPM
-from .instruments import is_pitched
-from .reading import Song
-from .timing import Metre, TempoMap
+from ...layout import MAX_BPM, MIN_BPM
+from ..instruments import is_pitched
+from ..reading import Song
+from ..timing import Metre, TempoMap
 
 _GRID_TOLERANCE_BEATS = 0.03  # notes at random times come this near a sixteenth or a triplet 36% of the time
 _LEAST_ON_GRID = 0.6

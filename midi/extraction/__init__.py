@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import MusicLayoutError
-from ..layout import MAX_SECTIONS, Layout, Section
+from ...errors import MusicLayoutError
+from ...layout import MAX_SECTIONS, Layout, Section
+from ..reading import Song, read_midi
 from .bars import Bars, bar_edges
-from .boundaries import MAX_SECTION_BARS, find_boundaries
 from .families import SAME_NOTES, group_by_likeness, likeness
 from .grid import find_grid
 from .key_finding import find_key
 from .labels import label_sections
 from .markers import SectionMarker, section_markers
 from .plain_algorithm import plain_boundaries, plain_families
-from .reading import Song, read_midi
 from .roles import roles_between, sounding_ends_s
+from .sections import MAX_SECTION_BARS, find_boundaries
 
 _SHORTEST_SONG_S, _SHORTEST_SECTION_S, _SHORTEST_REST_S = 0.1, 1.0, 4.0
 _MAX_RESTS = 64

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..layout import Key
-from .instruments import is_pitched
-from .reading import Song
+from ...layout import Key
+from ..instruments import is_pitched
+from ..reading import Song
 
 # Krumhansl and Kessler's ratings of how well each pitch class fits a major and a minor key on C.
 _PROFILES = (

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..layout import INSTRUMENTS
-from .instruments import instrument_indices, is_pitched
-from .reading import Song
+from ...layout import INSTRUMENTS
+from ..instruments import instrument_indices, is_pitched
+from ..reading import Song
 from .roles import note_levels, sounding_ends_s
 
 _MOST_BARS = 1200  # every bar is compared with every other, so in a longer song several count as one
