@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 from tqdm import tqdm
 
-from musiclayout.audio.analysis import analyse
-from musiclayout.audio.boundaries import find_boundaries
-from musiclayout.evaluation.boundaries import TOLERANCES_S, boundary_f
+from musiclayout.audio.analysis.features import analyse
+from musiclayout.audio.analysis.sections import find_boundaries
+from musiclayout.evaluation.segmentation import TOLERANCES_S, boundary_f
 from musiclayout.evaluation.statistics import bootstrap
 from musiclayout.midi.playing import play_song
 from musiclayout.midi.reading import read_midi

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 from tqdm import trange
 
-from musiclayout.audio.analysis import FRAME_S, analyse
+from musiclayout.audio.analysis.check import compare
+from musiclayout.audio.analysis.features import FRAME_S, analyse
 from musiclayout.generation import ComposeSettings, compose, load_model, plan, render
-from musiclayout.generation.check import compare
 from musiclayout.layout import Layout, Role, Section, bar_seconds
 
 from .layouts import PROMPTS

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..audio.analysis import Analysis
-from ..audio.boundaries import find_boundaries
-from ..generation.check import compare
+from ..audio.analysis.check import compare
+from ..audio.analysis.features import Analysis
+from ..audio.analysis.sections import find_boundaries
 from ..layout import Layout
 from ..training.acestep.controls import shuffled
-from .boundaries import TOLERANCES_S, boundary_f
+from .segmentation import TOLERANCES_S, boundary_f
 from .statistics import Result, bootstrap, bootstrap_difference
 
 MEASURES = (*TOLERANCES_S, "energy_order", "drums_order", "repeats", "score")

@@ -10,14 +10,14 @@ from scipy.fft import dct
 from torch import Tensor
 from torch.nn import functional
 
+from ..audio.analysis.recurrence import HOP_S, pitch_class_profiles, recurrence
+from ..audio.analysis.spectra import centred, power_spectra
 from ..audio.recording import Recording
-from ..audio.recurrence import HOP_S, pitch_class_profiles, recurrence
-from ..audio.spectra import centred, power_spectra
-from .boundaries import cluster_boundaries
 from .complexity import complexity
 from .distances import MEL_RANGE_DB
 from .loudness import SAMPLE_RATE, standardise
 from .networks import NO_NETWORKS, Networks
+from .segmentation import cluster_boundaries
 from .statistics import NotRun
 
 _N_FFT, _HOP, _N_BANDS, _N_MFCC = 2048, 1024, 128, 20

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .boundaries import TOLERANCES_S, boundary_f
 from .clip import Clip
 from .distances import Moments, energy_distance, frechet_distance, mean_kl, mel_ssim
+from .segmentation import TOLERANCES_S, boundary_f
 from .statistics import NotRun, Result, bootstrap
 
 PAIRED_METRICS = ("passt_kl", "mel_ssim", *TOLERANCES_S)

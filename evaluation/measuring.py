@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from PIL import Image
 
-from ..audio.analysis import analyse
-from ..audio.pictures import draw_recurrence, draw_spectrograms
+from ..audio.analysis.features import analyse
+from ..audio.analysis.pictures import draw_recurrence, draw_spectrograms
 from ..audio.recording import Recording
 from ..layout import Layout, to_json
 from ..layout.picture import draw_layout

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..audio.spectra import mel_filters, power_spectra
+from ..audio.analysis.spectra import mel_filters, power_spectra
 
 SAMPLE_RATE = 32_000
 WINDOW_S = 10

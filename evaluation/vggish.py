@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..audio.spectra import mel_filters, power_spectra
+from ..audio.analysis.spectra import mel_filters, power_spectra
 
 SAMPLE_RATE = 16_000
 _N_WINDOW, _HOP, _N_FFT, _N_BANDS, _PATCH_FRAMES = 400, 160, 512, 64, 96

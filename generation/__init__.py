@@ -1,9 +1,10 @@
 """The Python API: plan, compose, render, check, redo and save."""
 
+from ..audio.analysis.check import Report
 from ..models import load_model
 from ..planning.planner import plan
-from .check import Report, check, rank
 from .compose import compose
+from .ranking import check, rank
 from .redo import redo
 from .render import midi_of, render
 from .settings import ComposeSettings, RenderSettings, Steering

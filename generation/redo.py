@@ -7,18 +7,18 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
+from ..audio.editing.splice import Splice, spans_of
 from ..errors import MusicLayoutError
 from ..layout import Layout, Section
+from ..layout.changes import unchanged_sections
 from ..layout.region import named_sections
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
-from .changes import unchanged_sections
 from .compose import open_codes, write_codes
 from .flow_matching import Kept
 from .looping import in_whole_bars
 from .render import play, render_latents, require_own_weights
 from .settings import check_duration, derive_seed, take_seeds
-from .splice import Splice, spans_of
 from .take import Take
 
 _ALREADY_A_COPY = 0.8
@@ -52,7 +52,7 @@ def redo(
     changed = spans_of((sources < 0).numpy())
     excerpts = model.excerpts(played, changed) if changed else []
     old_latents = take.latents.unflatten(0, (len(old.indices), -1))  # by code frame
-    splice = Splice(take, layout, unchanged)
+    splice = Splice(take, layout, unchanged, old.settings.loop)
     to_write = _loosened(model, old_played, old.indices, played, unchanged, named)
     code_seeds = [derive_seed("redo", old.seed, *old.redo_seeds, each) for each in seeds]
     written = write_codes(model, old.prompt, to_write, given, code_seeds, old.settings, progress)

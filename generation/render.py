@@ -8,7 +8,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from ..audio.level import fade_out, gain_under_ceiling
+from ..audio.editing.level import fade_out, gain_under_ceiling
 from ..errors import MusicLayoutError
 from ..models.interface import Excerpt, Model
 from ..models.progress import Progress, no_progress

@@ -4,7 +4,7 @@ from typing import Any
 
 from comfy_api.latest import io
 
-from ..audio.pictures import draw_recurrence, draw_spectrograms
+from ..audio.analysis.pictures import draw_recurrence, draw_spectrograms
 from ..audio.recording import MAX_RECORDING_S, Recording
 from ..layout import Layout
 from .inputs import ADVANCED

@@ -12,7 +12,7 @@ from comfy_api.latest import io
 
 from ..errors import MusicLayoutError
 from ..files import write_bytes
-from ..generation.check import check, rank
+from ..generation.ranking import check, rank
 from ..generation.settings import MAX_TAKES
 from ..generation.take import Take
 from ..layout import to_json

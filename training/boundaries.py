@@ -14,8 +14,8 @@ from torch.nn import functional
 from torch.optim import AdamW
 from tqdm import tqdm
 
-from ..audio.analysis import FRAME_S, analyse
-from ..audio.boundaries import BoundaryNetwork, frame_features
+from ..audio.analysis.features import FRAME_S, analyse
+from ..audio.analysis.sections import BoundaryNetwork, frame_features
 from ..files import atomic_write
 from ..midi.synthesis import SAMPLE_RATE, default_soundfont, synthesize
 from ..models.mini.playback import perform

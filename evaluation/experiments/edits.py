@@ -2,8 +2,8 @@
 
 import torch
 
-from ...audio.analysis import analyse
-from ...audio.pictures import draw_recurrence, draw_spectrograms
+from ...audio.analysis.features import analyse
+from ...audio.analysis.pictures import draw_recurrence, draw_spectrograms
 from ...audio.recording import Recording
 from ...generation import Take, compose, plan, render
 from ...layout import Section

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ...audio.analysis import analyse
+from ...audio.analysis.features import analyse
 from ...errors import MusicLayoutError
 from ...generation import check, compose, plan, render
 from ...layout import Layout
@@ -15,10 +15,10 @@ from ...models.mini.grid import BeatGrid
 from ...models.mini.playback import perform
 from ...training.dataset.sources import find_music
 from ..adherence import adherence, inner_boundaries_s, shuffled_layouts
-from ..boundaries import boundary_f
 from ..clip import describe
 from ..musicality import musical_faults
 from ..notes import played_outcomes, written_outcomes
+from ..segmentation import boundary_f
 from ..styles import N_TRAINING_PIECES, StyleClassifier
 from .study import Study, numbered
 from .tables import Table

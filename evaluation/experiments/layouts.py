@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from ...audio.analysis import analyse
+from ...audio.analysis.features import analyse
 from ...generation import Codes, ComposeSettings, Steering, compose, plan, render
 from ...layout import Layout, Section
 from ...models.mini.grid import BeatGrid

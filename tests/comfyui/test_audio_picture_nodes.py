@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from musiclayout.audio.pictures import draw_recurrence, draw_spectrograms
+from musiclayout.audio.analysis.pictures import draw_recurrence, draw_spectrograms
 from musiclayout.audio.recording import Recording
 from musiclayout.layout import write_layout
 

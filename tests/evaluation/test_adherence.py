@@ -1,6 +1,6 @@
 import torch
 
-from musiclayout.audio.analysis import analyse
+from musiclayout.audio.analysis.features import analyse
 from musiclayout.evaluation.adherence import MEASURES, adherence, inner_boundaries_s, shuffled_layouts
 
 from ..songs import FULL, QUIET, section, song

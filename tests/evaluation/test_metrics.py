@@ -9,11 +9,11 @@ import torch
 
 from musiclayout.audio.recording import Recording
 from musiclayout.errors import MusicLayoutError
-from musiclayout.evaluation.boundaries import boundary_f, cluster_boundaries
 from musiclayout.evaluation.clip import describe, mel_levels
 from musiclayout.evaluation.comparison import METRICS, compare_clips, compare_pair
 from musiclayout.evaluation.distances import Moments, energy_distance, frechet_distance, mean_kl
 from musiclayout.evaluation.loudness import standardise
+from musiclayout.evaluation.segmentation import boundary_f, cluster_boundaries
 from musiclayout.evaluation.statistics import Estimate, NotRun, bootstrap, bootstrap_difference
 
 from .music import RATE, melody, quiet_then_full, tone

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from musiclayout.audio.pictures import draw_recurrence, draw_spectrograms
+from musiclayout.audio.analysis.pictures import draw_recurrence, draw_spectrograms
+from musiclayout.audio.analysis.recurrence import HOP_S, pitch_class_profiles, recurrence
 from musiclayout.audio.recording import Recording
-from musiclayout.audio.recurrence import HOP_S, pitch_class_profiles, recurrence
 from musiclayout.errors import MusicLayoutError
 
 from .music import RATE, melody, tone

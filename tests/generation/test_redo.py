@@ -5,8 +5,8 @@ import torch
 
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import ComposeSettings, compose, load_take, redo, render, save_take
-from musiclayout.generation.changes import unchanged_sections
 from musiclayout.layout import Layout, parse_layout, to_text
+from musiclayout.layout.changes import unchanged_sections
 
 from ..songs import FULL, GROOVE, QUIET, SONG, section, song
 

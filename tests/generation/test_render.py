@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from musiclayout.audio.analysis import analyse
+from musiclayout.audio.analysis.features import analyse
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import ComposeSettings, RenderSettings, compose, load_model, render
 from musiclayout.layout import INSTRUMENTS

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...audio.editing.level import CEILING
 from ...audio.files import read_audio
-from ...audio.level import CEILING
 from ...errors import MusicLayoutError
 from ...generation.compose import OPEN, open_codes
 from ...layout import Layout

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..layout import Layout, Section
+from . import Layout, Section
 
 SAME_LENGTH_S = 1.5e-3  # times that went through a file may have been rounded to the millisecond
 

@@ -4,21 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations, groupby, pairwise
 from statistics import fmean
-from weakref import WeakKeyDictionary
 
 import torch
 
-from ..audio.analysis import FRAME_S, Analysis, analyse, find_tempo, similarity
-from ..audio.boundaries import find_boundaries
-from ..layout import DENSITIES, ENERGIES, Layout, Section
-from .take import Take
+from ...layout import DENSITIES, ENERGIES, Layout, Section
+from .features import FRAME_S, Analysis, find_tempo, similarity
+from .sections import find_boundaries
 
 SILENCE_DB, MAX_SILENCE_S = -50, 1.0
 MISSED_S = 2.0  # a change further than this from a boundary is not that boundary
 _CLEARLY_DIFFERENT = 1.6  # the ratio of planned powers from which one section should be heard as the louder
 _TEMPO_TOLERANCE = 0.04
-
-_reports: "WeakKeyDictionary[Take, Report]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -69,17 +65,6 @@ class Report:
 
     def as_text(self, heading: str) -> str:
         return "\n  ".join([heading, *self.notes(), *self.warnings()])
-
-
-def check(take: Take) -> Report:
-    if take not in _reports:
-        _reports[take] = compare(analyse(take.waveform, take.sample_rate), take.layout)
-    return _reports[take]
-
-
-def rank(takes: Iterable[Take]) -> list[Take]:
-    """Best first."""
-    return sorted(takes, key=lambda take: -check(take).score)
 
 
 def compare(analysis: Analysis, layout: Layout) -> Report:

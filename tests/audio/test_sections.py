@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from musiclayout.audio.analysis import analyse
-from musiclayout.audio.boundaries import find_boundaries
+from musiclayout.audio.analysis.features import analyse
+from musiclayout.audio.analysis.sections import find_boundaries
 from musiclayout.training.arranger.piece import draft_piece
 from musiclayout.training.boundaries import record, train_detector
 

@@ -1,18 +1,29 @@
 """Putting a take's own samples back around the sections that were made again."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..audio.level import gain_under_ceiling
-from ..layout import Layout, Section
-from .changes import SAME_LENGTH_S
-from .take import Take
+from ...layout import Layout, Section
+from ...layout.changes import SAME_LENGTH_S
+from .level import gain_under_ceiling
 
 # Both fades lie in the kept audio. The one after new audio is longer, to let that ring out.
 _FADE_FROM_NEW_S, _FADE_TO_NEW_S = 0.5, 0.1
+
+
+class Original(Protocol):
+    @property
+    def waveform(self) -> Tensor: ...
+    @property
+    def sample_rate(self) -> int: ...
+    @property
+    def layout(self) -> Layout: ...
+    @property
+    def gain(self) -> float: ...
 
 
 @dataclass
@@ -39,14 +50,14 @@ class _Piece:
 class Splice:
     """`spans` are the samples of the edited song for which new audio is needed, with the fades on either side."""
 
-    def __init__(self, take: Take, layout: Layout, unchanged: dict[Section, Section]) -> None:
+    def __init__(self, take: Original, layout: Layout, unchanged: dict[Section, Section], loop: bool) -> None:
         self._take, rate = take, take.sample_rate
         n_samples, runs = round(layout.duration_s * rate), _runs(take.layout, layout, unchanged)
         opens_alike = (
             unchanged.get(layout.sections[0]) == take.layout.sections[0] and abs(runs[0].moved_s) < SAME_LENGTH_S
         )
         ends_alike = unchanged.get(layout.sections[-1]) == take.layout.sections[-1]
-        seam_changed = take.codes.settings.loop and not (opens_alike and ends_alike)
+        seam_changed = loop and not (opens_alike and ends_alike)
         self._pieces = []
         is_new = np.ones(n_samples, dtype=bool)
         for run in runs:

@@ -9,8 +9,8 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 from torch import Tensor
 from torch.nn import functional
 
-from ..errors import MusicLayoutError
-from .recording import Recording
+from ...errors import MusicLayoutError
+from ..recording import Recording
 from .recurrence import HOP_S, pitch_class_profiles, recurrence
 from .spectra import centred, mel_filters, mel_of, power_spectra
 

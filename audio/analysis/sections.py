@@ -8,9 +8,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .analysis import FRAME_S, Analysis, rises
+from .features import FRAME_S, Analysis, rises
 
-WEIGHTS = Path(__file__).parent / "boundaries.safetensors"
+WEIGHTS = Path(__file__).parent / "sections.safetensors"
 STRIDE = 5  # the wide layers see one frame in five
 _FINE, _WIDE = 24, 48
 _DILATIONS = (1, 2, 4, 8, 16, 32)

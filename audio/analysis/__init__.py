@@ -1,0 +1,5 @@
+"""Hearing what is in a recording."""
+
+from .features import analyse
+
+__all__ = ["analyse"]
