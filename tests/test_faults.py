@@ -10,8 +10,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from musiclayout.cli import main
-from musiclayout.commands import songs
+from musiclayout.cli import main, songs
 from musiclayout.errors import MusicLayoutError
 from musiclayout.files import atomic_write
 from musiclayout.generation import RenderSettings, compose, load_model, load_take, plan, redo, render

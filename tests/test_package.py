@@ -19,7 +19,7 @@ LAYERS = [
     {"generation"},
     {"training"},
     {"evaluation"},
-    {"commands", "cli", "nodes"},
+    {"cli", "nodes"},
 ]
 COMFYUI = ("comfy", "comfy_api", "comfy_execution", "folder_paths", "server")
 LAYER_OF = {name: level for level, names in enumerate(LAYERS) for name in names}

@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from ..errors import MusicLayoutError
 from ..files import atomic_write
+from ..generation.processes import Processes
 from .muon import Muon
-from .processes import Processes
 from .replica import Loss, Replica
 
 StepLosses = Callable[[int], Iterable[Loss]]

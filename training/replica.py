@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from ..generation.processes import Processes
 from ..models.nn.blocks import Block
 from ..models.nn.dit import DiTBlock
-from .processes import Processes
 
 
 class Loss(NamedTuple):

@@ -9,7 +9,7 @@ from accelerate.state import AcceleratorState
 from torch.distributed import fsdp
 
 from musiclayout.cli import main
-from musiclayout.training import processes
+from musiclayout.generation import processes
 
 
 def with_fsdp(**options):

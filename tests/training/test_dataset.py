@@ -93,7 +93,7 @@ def test_a_full_disk_stops_the_dataset_and_leaves_no_piece_out(tmp_path, music, 
 
 
 def test_mini_resumes_only_with_the_same_dataset(tmp_path, mini_dataset, capsys, monkeypatch):
-    monkeypatch.setattr("musiclayout.commands.training.train_mini", lambda *_: None)
+    monkeypatch.setattr("musiclayout.cli.training.train_mini", lambda *_: None)
     command, mixed = ["train", "mini", "-o", tmp_path], ["--dataset", mini_dataset]
     assert run(*command, *mixed) == run(*command, *mixed) == 0
     changes = {"dataset": [], "dataset_share": [*mixed, "--dataset-share", 0.5], "scale": [*mixed, "--scale", 2]}

@@ -83,4 +83,4 @@ def test_two_processes_make_the_takes_of_one(launched, generate, tmp_path):
 def test_generation_alone_does_not_import_accelerate(generate, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "musiclayout", *generate, "--takes", 1, "-o", "a.mid"]
     imported = subprocess.run([*map(str, command)], cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    assert "musiclayout.training.processes" in imported and "| accelerate" not in " ".join(imported.split())
+    assert "musiclayout.generation.processes" in imported and "| accelerate" not in " ".join(imported.split())

@@ -11,10 +11,10 @@ from safetensors.torch import load
 from torch import Tensor
 
 from ...errors import MusicLayoutError
+from ...generation.processes import Processes
 from ...layout import Layout
 from ...models.acestep.model import AceStepModel
 from ..dataset.store import Dataset, Item
-from ..processes import Processes
 from ..replica import Loss
 from .adapting import make_trainable
 from .controls import shuffled

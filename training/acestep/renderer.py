@@ -16,6 +16,7 @@ from ...errors import MusicLayoutError
 from ...files import atomic_write
 from ...generation import ComposeSettings
 from ...generation.flow_matching import schedule
+from ...generation.processes import Processes
 from ...generation.settings import derive_seed
 from ...generation.steering import song_text
 from ...models.acestep import prompts
@@ -28,7 +29,6 @@ from ..dataset.store import Dataset, Item
 from ..dropout import draw_kept_conditions
 from ..emdc import Corruption, ErrorProfile, corruption_strength, measure_errors
 from ..folders import write_json
-from ..processes import Processes
 from ..replica import Loss
 from .adapting import make_trainable, merged
 from .run import Run, save_weights

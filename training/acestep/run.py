@@ -14,10 +14,10 @@ from torch.optim import AdamW
 
 from ...errors import MusicLayoutError
 from ...files import atomic_write
+from ...generation.processes import Processes
 from ...models.acestep.checkpoint import FORMAT_KEY, FORMAT_VERSION
 from ..folders import RECORD_FILE, make_folder, resumed_record, write_json
 from ..loop import EarlyStopping, StepLosses, fit
-from ..processes import Processes
 from ..replica import Loss
 from .adapting import checkpoint_blocks
 from .settings import Settings, Stage

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from ...errors import MusicLayoutError, WriteError
+from ...generation.processes import Processes
 from ...generation.settings import MAX_GENERATION_S
 from ...midi.extraction import extract_layout
 from ...midi.reading import read_midi
 from ...models.progress import Progress, no_progress
 from ..folders import make_folder
-from ..processes import Processes
 from .captions import write_caption
 from .encoding import Encoder
 from .sources import Source, as_planned, read_source

@@ -4,11 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..errors import MusicLayoutError
+from ..generation.processes import Processes
 from ..models import load_model
 from ..models.acestep import Lora
 from ..models.interface import Model
 from ..models.progress import Progress
-from ..training.processes import Processes
 
 
 def load_chosen_model(arguments: Namespace, processes: Processes, progress: Progress, trains: bool = False) -> Model:

@@ -13,6 +13,7 @@ from ..audio.files import read_audio
 from ..errors import MusicLayoutError
 from ..files import check_writable, read_text, write_bytes
 from ..generation import ComposeSettings, RenderSettings, Take
+from ..generation.processes import Processes, joined
 from ..generation.settings import check_duration, parse_guidance, parse_steering, take_seeds
 from ..generation.take_file import check_audio_path
 from ..layout import Layout
@@ -22,7 +23,6 @@ from ..models.progress import Progress
 from ..planning.planner import plan_options, settle, write_plan
 from ..planning.prompt.lyrics import assign_lyrics
 from ..planning.request import read_caption, read_metadata, read_request
-from ..training.processes import Processes, joined
 from .layouts import check_layout_path, read_any_layout, save_layout, summary
 from .model_choice import load_chosen_model
 from .progress import terminal_progress

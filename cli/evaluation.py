@@ -17,9 +17,9 @@ from ..evaluation.networks import load_networks
 from ..evaluation.performer import Performer, check_playable
 from ..evaluation.pieces import Selection, built_in_pieces, pieces_to_hear, pieces_to_play
 from ..generation import ComposeSettings, RenderSettings, Steering
+from ..generation.processes import Processes
 from ..generation.render import with_defaults
 from ..generation.settings import MAX_SEED, check_range, parse_guidance, parse_steering
-from ..training.processes import Processes
 from .model_choice import load_chosen_model
 from .progress import terminal_progress
 

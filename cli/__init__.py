@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from .errors import MusicLayoutError
+from ..errors import MusicLayoutError
 
 _TORCH_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")  # a GPU, Unix, Windows
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Windows pipes have a code page, which lacks most scripts
     try:
-        command = importlib.import_module(f".commands.{arguments.module}", __package__)
+        command = importlib.import_module(f".{arguments.module}", __package__)
         getattr(command, arguments.command)(arguments)
     except MusicLayoutError as error:
         print(f"error: {error}", file=sys.stderr)

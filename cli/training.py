@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..errors import MusicLayoutError
+from ..generation.processes import Processes, joined
 from ..generation.settings import check_range
 from ..models.acestep.model import AceStepModel
 from ..models.interface import Model
@@ -20,7 +21,6 @@ from ..training.dataset.store import INDEX_FILE, read_dataset
 from ..training.folders import RECORD_FILE, make_folder, resumed_record, write_json
 from ..training.mini.corpus import mixed_with, pieces
 from ..training.mini.recipe import train_mini
-from ..training.processes import Processes, joined
 from .model_choice import load_chosen_model
 from .progress import terminal_progress
 
