@@ -1,7 +1,6 @@
-"""Commands that need no model."""
+"""Reading, saving and listing layouts for the commands."""
 
 import logging
-from argparse import Namespace
 from pathlib import Path
 
 from ..errors import MusicLayoutError
@@ -10,15 +9,6 @@ from ..layout import Layout, read_layout, write_layout
 
 log = logging.getLogger(__name__)
 LAYOUT_SUFFIXES = (".json", ".txt", ".png")
-
-
-def check(arguments: Namespace) -> None:
-    print(summary(read_any_layout(arguments.layout)))
-
-
-def convert(arguments: Namespace) -> None:
-    check_layout_path(arguments.output)
-    save_layout(read_any_layout(arguments.layout), arguments.output)
 
 
 def read_any_layout(path: Path) -> Layout:

@@ -12,8 +12,8 @@ from ..generation import ComposeSettings, RenderSettings
 from ..generation.settings import check_duration, derive_seed
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
+from ..planning import read_request
 from ..planning.planner import settle
-from ..planning.request import read_caption
 from .pieces import Piece
 
 
@@ -21,7 +21,7 @@ def check_playable(pieces: Sequence[Piece]) -> None:
     """Refuses what no model would play, so call it before one is loaded."""
     for piece in pieces:
         with _naming(piece):
-            read_caption(piece.prompt)
+            read_request(piece.prompt)
             if piece.layout:
                 check_duration(piece.layout.duration_s)
             elif not piece.prompt:
@@ -46,7 +46,7 @@ class Performer:
             seed = derive_seed(self.seed, piece.name)
             with _naming(piece):
                 layout = piece.layout or generation.plan(self.model, piece.prompt, seed=seed, duration_s=duration)
-                done.append(replace(piece, layout=settle(self.model, layout, piece.prompt, seed)))
+                done.append(replace(piece, layout=settle(self.model, layout, read_request(piece.prompt), seed)))
         return done
 
     def play(self, piece: Piece, progress: Progress = no_progress) -> Recording:

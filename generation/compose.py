@@ -13,7 +13,7 @@ from ..models import load_model
 from ..models.interface import CodeDecoder, Model, Text
 from ..models.progress import Progress, no_progress
 from ..models.sampling import sample_top_p
-from ..planning.planner import settle
+from ..planning import Request, as_request, settle
 from .looping import in_whole_bars, with_overhang
 from .render import render
 from .settings import ComposeSettings, check_duration, derive_seed, take_seeds
@@ -33,7 +33,7 @@ class _Passage:
 
 def compose(
     model: Model,
-    prompt: str,
+    prompt: str | Request,
     layout: Layout,
     *,
     seed: int = 0,
@@ -51,7 +51,8 @@ def compose(
     if not seeds:
         return []
     check_duration(layout.duration_s)
-    layout = settle(model, layout, prompt, seed)
+    request = as_request(prompt)
+    prompt, layout = request.prompt, settle(model, layout, request, seed)
     if settings.loop:
         layout = in_whole_bars(layout)
     if not model.sings and any(section.lyrics for section in layout.sections):

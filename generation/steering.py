@@ -6,7 +6,7 @@ from torch import Tensor
 from ..layout import Layout, Section, bar_seconds
 from ..models.interface import Model, Text
 from ..models.wording import describe_roles, label_name, section_tag
-from ..planning.request import read_caption
+from ..planning import read_request
 from .settings import ComposeSettings
 
 KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}
@@ -22,7 +22,7 @@ def song_text(prompt: str, layout: Layout, settings: ComposeSettings) -> Text:
         blocks = [f"{section_tag(section)}\n{section.lyrics}".strip() for section in layout.sections]
     else:
         blocks = [f"[{label_name(section.label)}]\n{section.lyrics}" for section in layout.sections if section.lyrics]
-    caption = read_caption(prompt)
+    caption = read_request(prompt).caption
     if not sung and "instrumental" not in caption.casefold():
         caption = _join(caption, "instrumental")  # tags alone do not tell a singing model to keep quiet
     return Text(caption, "\n\n".join(blocks), settings.language)

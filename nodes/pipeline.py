@@ -18,11 +18,11 @@ from ..layout import KEYS, MAX_BPM, Layout
 from ..layout.retiming import TIME_SIGNATURES
 from ..layout.time import MAX_GENERATION_S
 from ..models.interface import Model
-from ..planning.planner import plan
+from ..planning import Planner, Request, read_request, understood
 from .host import NodeProgress, notices
 from .inputs import ADVANCED, prompt_input, seed_input, takes_input
 from .outputs import as_audio
-from .sockets import CATEGORY, CodesSocket, LayoutSocket, ModelSocket, TakeSocket
+from .sockets import CATEGORY, CodesSocket, LayoutSocket, ModelSocket, RequestSocket, TakeSocket
 
 _AUTO = "auto"
 _STREAMS = {
@@ -74,7 +74,10 @@ class Plan(io.ComfyNode):
                 names("sections", "guitar solo, breakdown"),
                 names("events", "drop at 0:42, no drums until the chorus"),
             ],
-            outputs=[LayoutSocket.Output("layout")],
+            outputs=[
+                LayoutSocket.Output("layout"),
+                RequestSocket.Output("prompt", tooltip="The prompt as it was read. Connect it to Generate Codes."),
+            ],
         )
 
     @classmethod
@@ -90,18 +93,12 @@ class Plan(io.ComfyNode):
         **typed: str,
     ) -> io.NodeOutput:
         with notices() as text:
-            layout = plan(
-                model,
-                prompt,
-                seed=seed,
-                duration_s=duration or None,
-                bpm=bpm or None,
-                key=key,
-                time_signature=time_signature,
-                progress=NodeProgress(),
-                **typed,
+            request = read_request(
+                prompt, duration_s=duration or None, bpm=bpm or None, key=key, time_signature=time_signature, **typed
             )
-        return io.NodeOutput(layout, ui={"text": text})
+            planner = Planner(request)
+            layout = planner.plan(model, seed, NodeProgress())
+        return io.NodeOutput(layout, planner.request, ui={"text": [understood(planner.request), *text]})
 
 
 class GenerateCodes(io.ComfyNode):
@@ -118,7 +115,9 @@ class GenerateCodes(io.ComfyNode):
             inputs=[
                 ModelSocket.Input("model"),
                 LayoutSocket.Input("layout"),
-                prompt_input("Genre, mood and sound. The layout decides the form and the instruments."),
+                io.MultiType.Input(
+                    prompt_input("Genre, mood and sound: connect Plan Layout's prompt, or type one."), [RequestSocket]
+                ),
                 seed_input("Another seed gives other melodies and harmony."),
                 takes_input(),
                 io.Boolean.Input("loop", default=False, optional=True, tooltip="Whole bars that join end to start."),
@@ -149,7 +148,7 @@ class GenerateCodes(io.ComfyNode):
         cls,
         model: Model,
         layout: Layout,
-        prompt: str,
+        prompt: str | Request,
         seed: int,
         takes: int,
         loop: bool = False,

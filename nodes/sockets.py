@@ -5,6 +5,7 @@ from comfy_api.latest import io
 CATEGORY = "audio/MusicLayout"
 
 ModelSocket = io.Custom("MUSICLAYOUT_MODEL")
+RequestSocket = io.Custom("MUSICLAYOUT_REQUEST")
 LayoutSocket = io.Custom("MUSICLAYOUT_LAYOUT")
 CodesSocket = io.Custom("MUSICLAYOUT_CODES")
 TakeSocket = io.Custom("MUSICLAYOUT_TAKE")

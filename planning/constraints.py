@@ -96,6 +96,8 @@ class Cue:
 
 @dataclass(frozen=True)
 class Request:
+    prompt: str = ""  # as typed
+    lyrics: str = ""  # as typed
     caption: str = ""
     """The prompt without its bans, for models that would read "no drums" as "drums"."""
     duration_s: float | None = None

@@ -19,7 +19,7 @@ from .constraints import END, START, Request
 from .form import Form, Move, singable
 from .metadata import METRES, ON_THE_BAR, MetadataOptions, fitting_tempi, key_options, misfit, prefer
 from .prompt.lyrics import SUNG_LABELS, parse_lyrics
-from .request import Names, read_caption, read_metadata, read_request
+from .request import Names, read_metadata, read_request
 from .roles import RolePlanner
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def plan(
     """A layout that obeys what the prompt says outright. Explicit inputs win over the prompt."""
     request = read_request(
         prompt,
+        lyrics=lyrics,
         duration_s=duration_s,
         bpm=bpm,
         key=key,
@@ -58,12 +59,26 @@ def plan(
         sections=sections,
         events=events,
     )
-    return write_plan(model, plan_options(request, lyrics), lyrics, seed, progress)
+    return Planner(request).plan(model, seed, progress)
 
 
-def plan_options(request: Request, lyrics: str) -> MetadataOptions:
+class Planner:
+    """Making one needs no model, so what is impossible is refused before one is loaded."""
+
+    def __init__(self, request: Request) -> None:
+        self._options = _plan_options(request)
+        self.request = self._options.request
+
+    def plan(self, model: Model, seed: int = 0, progress: Progress = no_progress) -> Layout:
+        with model.plan_writer(Text(self.request.caption, self.request.lyrics), _sampler(seed)) as writer:
+            metadata = self._options.choose(writer)
+            planned = _write_sections(writer, metadata.form, progress)
+        return Layout(planned, metadata.bpm, metadata.key, metadata.time_signature)
+
+
+def _plan_options(request: Request) -> MetadataOptions:
     """All of planning that needs no model: it refuses the impossible, and says what will not be enforced."""
-    blocks = parse_lyrics(lyrics)
+    blocks = parse_lyrics(request.lyrics)
     if blocks and request.form:
         sung = [[each.label for each in order if each.label in SUNG_LABELS] for order in (blocks, request.form)]
         if sung[0] != sung[1]:
@@ -83,22 +98,15 @@ def plan_options(request: Request, lyrics: str) -> MetadataOptions:
     return options
 
 
-def write_plan(model: Model, options: MetadataOptions, lyrics: str, seed: int, progress: Progress) -> Layout:
-    with model.plan_writer(Text(options.request.caption, lyrics), _sampler(seed)) as writer:
-        metadata = options.choose(writer)
-        planned = _write_sections(writer, metadata.form, progress)
-    return Layout(planned, metadata.bpm, metadata.key, metadata.time_signature)
-
-
-def settle(model: Model, layout: Layout, prompt: str, seed: int = 0) -> Layout:
+def settle(model: Model, layout: Layout, request: Request, seed: int = 0) -> Layout:
     """Fill in a missing tempo, key or metre: from the prompt, or else by the LM, to fit the layout's boundaries."""
     if layout.bpm and layout.key and layout.time_signature:
         return layout
-    known = read_metadata(prompt, layout.bpm, layout.key, layout.time_signature)
+    known = read_metadata(request.prompt, layout.bpm, layout.key, layout.time_signature)
     if known.bpm and known.key and known.time_signature:
         return replace(layout, bpm=known.bpm, key=known.key, time_signature=known.time_signature)
     spans_s = [section.duration_s for section in layout.sections]
-    with model.plan_writer(Text(read_caption(prompt)), _sampler(seed)) as writer:
+    with model.plan_writer(Text(request.caption), _sampler(seed)) as writer:
         tempi = [known.bpm] if known.bpm else fitting_tempi(spans_s, known.time_signature or COMMON_TIME)
         bpm = writer.choose("bpm", tempi)
         writer.choose("duration", [layout.duration_s])

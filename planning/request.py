@@ -29,6 +29,7 @@ Names = str | Iterable[str]
 def read_request(
     prompt: str,
     *,
+    lyrics: str = "",
     duration_s: float | str | None = None,
     bpm: float | str | None = None,
     key: str | None = None,
@@ -53,6 +54,8 @@ def read_request(
 
     request = replace(
         metadata,
+        prompt=prompt,
+        lyrics=lyrics,
         caption=said.caption,
         duration_s=the_one("length in seconds", said.lengths_s),
         n_bars=the_one("length in bars", said.lengths_in_bars),
@@ -74,10 +77,8 @@ def read_request(
     return replace(request, banned_instruments=frozenset(said.banned_instruments))
 
 
-def read_caption(prompt: str) -> str:
-    """`Request.caption` alone. It refuses no contradiction, so it suits a prompt that comes with a finished layout."""
-    _check_text(prompt)
-    return read_phrases(prompt).caption
+def as_request(prompt: str | Request) -> Request:
+    return read_request(prompt) if isinstance(prompt, str) else prompt
 
 
 def read_metadata(prompt: str, bpm: float | str | None, key: str | None, time_signature: str | None) -> Request:

@@ -10,7 +10,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from musiclayout.cli import main, songs
+from musiclayout.cli import generate, main
 from musiclayout.errors import MusicLayoutError
 from musiclayout.files import atomic_write
 from musiclayout.generation import RenderSettings, compose, load_model, load_take, plan, redo, render
@@ -83,13 +83,13 @@ def test_after_memory_runs_out_inside_any_network_the_next_run_is_the_same(model
     ],
 )
 def test_the_command_line_says_what_stopped_it(monkeypatch, capsys, folder, fault, status, message):
-    monkeypatch.setattr(songs, "terminal_progress", lambda: nullcontext(failing_at(3, fault)))
+    monkeypatch.setattr(generate, "terminal_progress", lambda: nullcontext(failing_at(3, fault)))
     assert main(["generate", PROMPT, "-o", "song.wav"]) == status
     assert message in capsys.readouterr().err and not list(folder.iterdir())
 
 
 def test_the_cpus_own_allocation_failure_is_recognised(monkeypatch, capsys):
-    monkeypatch.setattr(songs, "plan", lambda _: torch.empty(2**60, dtype=torch.uint8))
+    monkeypatch.setattr("musiclayout.cli.plan.run", lambda _: torch.empty(2**60, dtype=torch.uint8))
     assert main(["plan", PROMPT, "-o", "plan.json"]) == 1
     assert "Out of memory" in capsys.readouterr().err
 

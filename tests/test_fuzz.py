@@ -30,7 +30,7 @@ from musiclayout.layout.region import Region
 from musiclayout.midi.extraction import extract_layout
 from musiclayout.midi.reading import parse_midi
 from musiclayout.planning.prompt.lyrics import assign_lyrics, parse_lyrics
-from musiclayout.planning.request import read_caption, read_request
+from musiclayout.planning.request import read_request
 
 from .layout.test_formats import PAPER
 from .layout.test_formats import SONG as SAMPLE
@@ -90,7 +90,6 @@ def damaged_text(original):
 
 @fuzz(150, joined(PHRASES, " ", 14) | st.text(max_size=30), joined(PHRASES, " ", 4))
 def test_prompts(prompt, entry):
-    read_caption(prompt)  # it refuses nothing
     for inputs in ({}, {"events": entry}, {"sections": entry}, {"instruments": entry}, {"duration_s": entry}):
         with result_or_message():
             read_request(prompt, **inputs)

@@ -11,6 +11,7 @@ import torch
 
 from musiclayout.errors import MusicLayoutError
 from musiclayout.layout import INSTRUMENTS, bar_seconds, parse_layout, to_json
+from musiclayout.planning import read_request
 from musiclayout.planning.planner import plan, settle
 from musiclayout.planning.prompt.lyrics import assign_lyrics
 
@@ -203,10 +204,12 @@ def test_the_impossible_is_refused_before_the_lm_is_opened(prompt, lyrics, messa
 
 def test_settle():
     layout = plan(Indifferent(), "100 bpm in 4/4")
-    assert settle(None, layout, "at 80 bpm", 0) is layout
+    assert settle(None, layout, read_request("at 80 bpm"), 0) is layout
     bare = replace(layout, bpm=None, key=None, time_signature=None)
-    assert settle(None, bare, "80 bpm waltz in Am", 0) == replace(layout, bpm=80, key="A minor", time_signature="3/4")
+    assert settle(None, bare, read_request("80 bpm waltz in Am"), 0) == replace(
+        layout, bpm=80, key="A minor", time_signature="3/4"
+    )
     model = Indifferent()
-    settled = settle(model, replace(bare, key="D major"), "in A minor, 3 hours, no drums", 0)
+    settled = settle(model, replace(bare, key="D major"), read_request("in A minor, 3 minutes, no drums"), 0)
     assert model.fields == ["bpm", "duration", "key", "time_signature"] and "drums" not in model.text.caption
     assert (settled.key, settled.sections) == ("D major", layout.sections) and settled.bpm and settled.time_signature

@@ -24,7 +24,7 @@ from musiclayout.planning.request import read_request
     ],
 )
 def test_lookalikes_ask_for_nothing(prompt):
-    assert read_request(prompt) == Request(caption=prompt)
+    assert read_request(prompt) == Request(prompt, caption=prompt)
 
 
 def test_events_may_be_a_generator():

@@ -13,7 +13,7 @@ from musiclayout.models.mini.grid import BeatGrid
 from musiclayout.models.mini.playback import perform
 from musiclayout.models.mini.score import CHORDS
 from musiclayout.models.mini.transcription import transcribe
-from musiclayout.planning.request import read_caption
+from musiclayout.planning import read_request
 from musiclayout.training.acestep.sequences import Sequences
 from musiclayout.training.dataset.captions import write_caption
 from musiclayout.training.dataset.store import Item, read_dataset
@@ -93,7 +93,7 @@ def test_a_full_disk_stops_the_dataset_and_leaves_no_piece_out(tmp_path, music, 
 
 
 def test_mini_resumes_only_with_the_same_dataset(tmp_path, mini_dataset, capsys, monkeypatch):
-    monkeypatch.setattr("musiclayout.cli.training.train_mini", lambda *_: None)
+    monkeypatch.setattr("musiclayout.cli.train.train_mini", lambda *_: None)
     command, mixed = ["train", "mini", "-o", tmp_path], ["--dataset", mini_dataset]
     assert run(*command, *mixed) == run(*command, *mixed) == 0
     changes = {"dataset": [], "dataset_share": [*mixed, "--dataset-share", 0.5], "scale": [*mixed, "--scale", 2]}
@@ -118,7 +118,7 @@ def test_a_bad_soundfont_is_one_error(tmp_path, base, music, capsys):
 def test_a_written_caption_says_what_the_layout_shows_and_is_read_back_whole():
     caption = write_caption(SONG)
     assert caption.startswith("upbeat, busy, minor-key piece with piano, bass, drums,")
-    assert caption.endswith("building in intensity, ending quietly") and read_caption(caption) == caption
+    assert caption.endswith("building in intensity, ending quietly") and read_request(caption).caption == caption
 
 
 def test_mini_plays_back_the_notes_that_it_transcribed(tmp_path):

@@ -13,7 +13,7 @@ from ...models.acestep.model import AceStepModel
 from ...models.acestep.prompts import NEGATIVE_PROMPT
 from ...models.acestep.vocabulary import FIRST_CODE_ID, LAYOUT_TAGS
 from ...models.interface import Text
-from ...planning.request import read_caption
+from ...planning import read_request
 
 MAX_TOKENS = 4096
 _WITHOUT_TAGS = ComposeSettings(steering=Steering(tags=False))
@@ -48,7 +48,7 @@ class Sequences:
         joined = (
             replace(section, start_s=start_s) for section, start_s in zip(layout.sections, starts_s, strict=False)
         )
-        text = Text(read_caption(prompt), song_text(prompt, layout, _WITHOUT_TAGS).lyrics)
+        text = Text(read_request(prompt).caption, song_text(prompt, layout, _WITHOUT_TAGS).lyrics)
         ids = self.model.lm_prompt(text, replace(layout, sections=tuple(joined)))
         first = ids.index(self.model.vocabulary.layout_tokens["<layout>"])
         return Example("plan", ids[:first], ids[first:])

@@ -11,7 +11,7 @@ from ...errors import MusicLayoutError
 from ...files import read_text
 from ...layout import Layout, LayoutError, read_layout
 from ...midi.reading import MIDI_SUFFIXES, Song, read_midi
-from ...planning.request import read_caption
+from ...planning import read_request
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 _ONSETS_PER_BEAT = 24
@@ -86,7 +86,7 @@ def _caption_beside(path: Path) -> str:
     caption = " ".join(read_text(file).split()) if file.is_file() else ""
     if "<layout>" in caption:
         raise MusicLayoutError(f"{file.name} should be a caption, but is a layout. Convert it to {path.stem}.json")
-    read_caption(caption)  # refuses one that is too long
+    read_request(caption)  # refuses one that is too long
     return caption
 
 

@@ -3,7 +3,7 @@
 import logging
 import shutil
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -20,7 +20,8 @@ from ..generation import ComposeSettings, RenderSettings, Steering
 from ..generation.processes import Processes
 from ..generation.render import with_defaults
 from ..generation.settings import MAX_SEED, check_range, parse_guidance, parse_steering
-from .model_choice import load_chosen_model
+from .model_choice import add_model_arguments, load_chosen_model
+from .outputs import add_output_folder
 from .progress import terminal_progress
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,36 @@ _MAX_PIECES, _MAX_NOTES = 100_000, 5
 _ONLY_FOR_A_MODEL = ("plan", "duration", "guidance", "steps", "steering", "keep_audio", "lm", "variant", "lora")
 
 
-def evaluate(arguments: Namespace) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_output_folder(parser, "gets results.json and report.html")
+    group = parser.add_argument_group("music (with no folder, the model plans from built-in prompts)")
+    source = group.add_mutually_exclusive_group()
+    source.add_argument(
+        "--layouts",
+        type=Path,
+        metavar="FOLDER",
+        help="the model plays each NAME.json or NAME.mid; NAME.txt is its prompt, NAME.wav or NAME.mid its reference",
+    )
+    source.add_argument("--generated", type=Path, metavar="FOLDER", help="measure this audio, and run no model")
+    group.add_argument("--reference", type=Path, metavar="FOLDER", help="audio or MIDI to compare with, paired by name")
+    group.add_argument("--count", type=int, metavar="N", help="pieces (default: the whole folder, or 12 prompts)")
+    group.add_argument("--seed", type=int, default=0, metavar="N", help="of the takes and of the shuffle")
+    group = parser.add_argument_group("takes")
+    group.add_argument("--plan", action="store_true", help="plan from each prompt, and ignore the folder's layouts")
+    group.add_argument("--duration", metavar="S", help="of planned layouts: seconds, or m:ss")
+    group.add_argument("--guidance", metavar="CODES,LYRICS,CAPTION", help="as for generate")
+    group.add_argument("--steps", type=int, metavar="N", help="as for generate")
+    group.add_argument("--steering", metavar="STEPS", help="as for generate")
+    group.add_argument("--keep-audio", action="store_true", help="save the takes too, as takes/NAME.flac")
+    group = parser.add_argument_group("pretrained networks (a metric without its network is reported as not run)")
+    group.add_argument("--download", action="store_true", help="fetch those that are needed and missing")
+    group.add_argument("--vggish", type=Path, metavar="FILE", help="for FAD: vggish-10086976.pth")
+    group.add_argument("--passt", type=Path, metavar="FILE", help="for PaSST-KL: passt-s-f128-p16-s10-ap.476-swa.pt")
+    group.add_argument("--clap", metavar="NAME", help="for CLAPScore: a Hugging Face model or its folder")
+    add_model_arguments(parser, "mini")
+
+
+def run(arguments: Namespace) -> None:
     _check(arguments)
     composing = ComposeSettings(steering=parse_steering(arguments.steering) if arguments.steering else Steering())
     rendering = RenderSettings(parse_guidance(arguments.guidance) if arguments.guidance else None, arguments.steps)

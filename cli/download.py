@@ -1,12 +1,21 @@
 """The command that fetches weights."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from ..models import MINI_NAMES, acestep
+from .model_choice import add_models_folder
 from .progress import terminal_progress
 
 
-def download(arguments: Namespace) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", default="ace-step-1.5-turbo", help="default: %(default)s")
+    parser.add_argument("--lm", metavar="NAME", help="ace-step-1.5-lm-0.6b, -1.7b (the default) or -4b")
+    parser.add_argument("--to", type=Path, metavar="FOLDER", help="default: the Hugging Face cache")
+    add_models_folder(parser)
+
+
+def run(arguments: Namespace) -> None:
     if arguments.model in MINI_NAMES:
         print(f"{arguments.model} is built in, and needs no download.")
         return

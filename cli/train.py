@@ -1,48 +1,72 @@
-"""Commands that make datasets and train on them."""
+"""The command that tunes ACE-Step or trains mini."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _ArgumentGroup
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import MusicLayoutError
 from ..generation.processes import Processes, joined
 from ..generation.settings import check_range
 from ..models.acestep.model import AceStepModel
-from ..models.interface import Model
-from ..models.progress import no_progress
 from ..training.acestep.controls import derangement
 from ..training.acestep.lm import NO_LAYOUT, shuffled_inference, train_lm
 from ..training.acestep.renderer import train_renderer
 from ..training.acestep.settings import LM_PRESETS, RENDERER_PRESETS, Settings
-from ..training.dataset.building import build_dataset
-from ..training.dataset.encoding import ACE_STEP, MINI, encoder_for
-from ..training.dataset.sources import find_music
-from ..training.dataset.store import INDEX_FILE, read_dataset
+from ..training.dataset.encoding import ACE_STEP, MINI
+from ..training.dataset.store import read_dataset
 from ..training.folders import RECORD_FILE, make_folder, resumed_record, write_json
 from ..training.mini.corpus import mixed_with, pieces
 from ..training.mini.recipe import train_mini
-from .model_choice import load_chosen_model
-from .progress import terminal_progress
+from .model_choice import add_base_model_arguments, load_for_training
+from .outputs import add_output_folder
 
 Values = TypeVar("Values")
 _SHUFFLED_INFERENCE = "shuffled-inference"
 
 
-def dataset(arguments: Namespace) -> None:
-    paths = find_music(arguments.folder)
-    with joined(arguments.device) as processes:
-        encoder = encoder_for(_load_model(arguments, processes), arguments.soundfont)
-        with terminal_progress() as progress:
-            shown = progress if processes.is_main else no_progress
-            made = build_dataset(arguments.folder, paths, arguments.output, encoder, processes, arguments.seed, shown)
-    if processes.is_main:
-        print(
-            f"{made.n_training} pieces for training, {made.n_development} for development, {made.n_left_out} left out. "
-            f"They are listed in {arguments.output / INDEX_FILE}"
-        )
+def add_arguments(parser: ArgumentParser) -> None:
+    networks = parser.add_subparsers(dest="network", required=True, metavar="WHAT")
+
+    def add(name: str, summary: str, use: str) -> ArgumentParser:
+        command = networks.add_parser(name, help=summary, description=summary)
+        add_output_folder(command, f"usable as {use} afterwards")
+        return command
+
+    lm = add("lm", "Teach ACE-Step's LM to plan layouts and to follow them.", "--lm")
+    group = _add_tuning_arguments(lm, ["lora", "paper"])
+    group.add_argument("--stage-1-epochs", type=int, metavar="N", help="of the new tokens alone")
+    group.add_argument("--stage-1-learning-rate", type=float, metavar="RATE")
+    lm.add_argument("--control", choices=["no-layout", "shuffled-training", "shuffled-inference"], help="an ablation")
+    add_base_model_arguments(lm, "ace-step-1.5-turbo")
+
+    renderer = add("renderer", "Tune ACE-Step's DiT to its LM's errors and to 4-way guidance.", "--lora or --model")
+    _add_tuning_arguments(renderer, ["lora", "full"])
+    add_base_model_arguments(renderer, "ace-step-1.5-sft")
+
+    mini = add("mini", "Train the built-in model from nothing.", "--model")
+    mini.set_defaults(device="cpu")
+    mini.add_argument("--scale", type=float, default=1.0, help="steps, as a multiple of the shipped model's")
+    mini.add_argument("--no-synonyms", action="store_true", help="do not download the word embedder")
+    mini.add_argument("--dataset", type=Path, metavar="FOLDER", help="mix its pieces in with the arranger's")
+    mini.add_argument("--dataset-share", type=float, default=0.1, metavar="SHARE", help="default: %(default)s")
 
 
-def train(arguments: Namespace) -> None:
+def _add_tuning_arguments(parser: ArgumentParser, presets: list[str]) -> _ArgumentGroup:
+    parser.add_argument("--dataset", type=Path, required=True, metavar="FOLDER", help="made by `musiclayout dataset`")
+    parser.add_argument("--preset", choices=presets, default="lora", help="default: lora, for one consumer GPU")
+    group = parser.add_argument_group("settings (these win over the preset)")
+    group.add_argument("--epochs", type=int, metavar="N", help="at most; the best one is kept")
+    group.add_argument("--learning-rate", type=float, metavar="RATE")
+    group.add_argument("--patience", type=int, metavar="N", help="stop after this many epochs without a new best")
+    group.add_argument("--batch", type=int, metavar="N", help="pieces in a step, over all processes")
+    group.add_argument("--lora-rank", type=int, metavar="N", help="0 trains every weight")
+    group.add_argument("--seed", type=int, metavar="N")
+    group.add_argument("--gradient-checkpointing", action=BooleanOptionalAction, help="on in every preset")
+    return group
+
+
+def run(arguments: Namespace) -> None:
     trainer = {"mini": _train_mini, "lm": _train_lm, "renderer": _train_renderer}[arguments.network]
     with joined(arguments.device) as processes:
         lines = trainer(arguments, processes)
@@ -111,13 +135,8 @@ def _results(record: dict[str, Any]) -> list[str]:
     ]
 
 
-def _load_model(arguments: Namespace, processes: Processes) -> Model:
-    with terminal_progress() as progress:
-        return load_chosen_model(arguments, processes, progress, trains=True)
-
-
 def _load_ace_step(arguments: Namespace, processes: Processes) -> AceStepModel:
-    model = _load_model(arguments, processes)
+    model = load_for_training(arguments, processes)
     if not isinstance(model, AceStepModel):
         raise MusicLayoutError(f"`train {arguments.network}` tunes ACE-Step. For {model.name}, use `train mini`.")
     return model

@@ -1,6 +1,7 @@
 """The command that runs one of the experiments on `mini`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from ..errors import MusicLayoutError
 from ..evaluation.experiments import edits, following, layouts, parts, rendering
@@ -10,6 +11,7 @@ from ..generation import load_model
 from ..generation.settings import check_range
 from ..models.mini.model import MiniModel
 from ..training.folders import make_folder, write_json
+from .outputs import add_output_folder
 
 FORMAT_VERSION = 1
 _EXPERIMENTS = {
@@ -22,7 +24,17 @@ _EXPERIMENTS = {
 }
 
 
-def experiment(arguments: Namespace) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", choices=_EXPERIMENTS)
+    add_output_folder(parser, "gets NAME.md, NAME.json, pictures and the trained controls")
+    parser.add_argument("--midi", type=Path, metavar="FOLDER", help="for following: half its layouts come from here")
+    parser.add_argument("--count", type=int, metavar="N", help="pieces (default: as in the published results)")
+    parser.add_argument("--scale", type=float, default=1.0, help="of the training that the controls get")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives other pieces")
+    parser.add_argument("--model", default="mini", help="or a folder from `train mini`")
+
+
+def run(arguments: Namespace) -> None:
     run, n_pieces = _EXPERIMENTS[arguments.name]
     n_pieces = n_pieces if arguments.count is None else arguments.count
     check_range("--count", n_pieces, 2, 100_000)

@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 import os
 import signal
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +19,7 @@ from ..midi.extraction import extract_file
 from ..midi.reading import MIDI_SUFFIXES, find_midi_files
 from ..training.folders import make_folder
 from .layouts import LAYOUT_SUFFIXES, check_layout_path, save_layout, summary
+from .outputs import add_output
 from .progress import terminal_progress
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,13 @@ _FILES_PER_WORKER = 8  # fewer take less time than starting a process does
 _MAX_WORKERS = 32
 
 
-def extract(arguments: Namespace) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="a MIDI file, or a folder of them")
+    add_output(parser, ".json, .txt (the paper's text) or .png; for a folder, a folder that gets NAME.json for each")
+    parser.add_argument("--no-markers", action="store_true", help="ignore the file's own section markers")
+
+
+def run(arguments: Namespace) -> None:
     source, output, use_markers = arguments.source, arguments.output, not arguments.no_markers
     if source.is_dir():
         _extract_folder(source, output, use_markers)

@@ -1,0 +1,87 @@
+"""The command that makes songs."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import torch
+
+from .. import generation
+from ..audio.files import read_audio
+from ..generation import ComposeSettings, RenderSettings
+from ..generation.processes import joined
+from ..generation.settings import parse_guidance, parse_steering
+from ..layout import Layout
+from ..models.interface import Model
+from ..models.progress import Progress
+from ..planning import Planner, Request, settle, understood
+from .layouts import summary
+from .model_choice import add_model_arguments
+from .progress import terminal_progress
+from .request_options import add_plan_arguments, chosen_request, given_layout
+from .takes import add_take_arguments, best_first, load_for_output, output_paths, save_song
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_plan_arguments(parser)
+    parser.add_argument("--layout", type=Path, metavar="FILE", help="follow this layout instead of planning one")
+    add_take_arguments(parser)
+    _add_render_arguments(parser)
+    add_model_arguments(parser, "mini")
+
+
+def _add_render_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("sound")
+    group.add_argument("--guidance", metavar="CODES,LYRICS,CAPTION", help="three scales; 1,1,1 is unguided")
+    group.add_argument("--steps", type=int, metavar="N", help="of the renderer")
+    group.add_argument("--loop", action="store_true", help="whole bars that join end to start")
+    group.add_argument("--language", default="unknown", metavar="CODE", help="of the lyrics: en, zh, ja, ...")
+    group.add_argument("--reference", type=Path, metavar="AUDIO", help="ACE-Step takes its timbre from this")
+    group.add_argument(
+        "--steering",
+        default="tags,captions,reuse",
+        metavar="STEPS",
+        help="for an LM that never saw a layout: none, or any of tags,captions,reuse,guide (default: %(default)s)",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    # Whatever can be refused is refused before a model is loaded.
+    paths = output_paths(arguments)
+    request = chosen_request(arguments)
+    source = given_layout(arguments, request) if arguments.layout else Planner(request)
+    composing = ComposeSettings(
+        language=arguments.language, loop=arguments.loop, steering=parse_steering(arguments.steering)
+    )
+    rendering = RenderSettings(parse_guidance(arguments.guidance) if arguments.guidance else None, arguments.steps)
+    reference = read_audio(arguments.reference) if arguments.reference else None
+    with joined(arguments.device) as processes, terminal_progress() as progress:
+        model = load_for_output(arguments, processes, progress)
+        timbre = model.encode_timbre(torch.from_numpy(reference[0]), reference[1]) if reference else None
+        layout = processes.agree(
+            _layout(model, source, request, arguments.seed, progress) if processes.is_main else None
+        )
+        assert layout
+        batch = generation.compose(
+            model,
+            request,
+            layout,
+            seed=arguments.seed,
+            takes=arguments.takes,
+            share=processes.own,
+            settings=composing,
+            progress=progress,
+        )
+        # One take at a time, so that memory does not grow with the batch.
+        takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
+        results = processes.gather(
+            [save_song(model, *pair) for pair in zip(takes, processes.share(paths), strict=True)]
+        )
+    if processes.is_main:
+        print(summary(batch[0].layout), *best_first(results), sep="\n")
+
+
+def _layout(model: Model, source: Layout | Planner, request: Request, seed: int, progress: Progress) -> Layout:
+    if isinstance(source, Layout):
+        return settle(model, source, request, seed)
+    print(understood(source.request))
+    return source.plan(model, seed, progress)

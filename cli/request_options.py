@@ -1,0 +1,66 @@
+"""The prompt and the options that go with it."""
+
+import logging
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import MusicLayoutError
+from ..files import read_text
+from ..generation.settings import check_duration
+from ..layout import Layout
+from ..planning import Request, read_request
+from ..planning.prompt.lyrics import assign_lyrics
+from .layouts import read_any_layout
+
+log = logging.getLogger(__name__)
+_ONLY_FOR_PLANNING = ("duration", "instruments", "without", "sections", "events")
+
+
+def add_plan_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", help='such as "dark techno, 90 seconds, drop at 0:42"')
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the same seed gives the same result")
+    group = parser.add_argument_group("plan (these win over the prompt)")
+    group.add_argument("--lyrics", type=Path, metavar="FILE", help="with [Verse] and [Chorus] tags, or in paragraphs")
+    group.add_argument("--duration", metavar="S", help="seconds, or m:ss")
+    group.add_argument("--bpm", metavar="N", help="quarter notes a minute")
+    group.add_argument("--key", help='such as "F# minor"')
+    group.add_argument("--time-signature", metavar="METRE", help="such as 3/4")
+    group.add_argument("--instruments", default="", metavar="NAMES", help='wanted, such as "piano, cello"')
+    group.add_argument("--without", default="", metavar="NAMES", help="banned instruments")
+    group.add_argument("--sections", default="", metavar="NAMES", help='wanted, such as "guitar solo"')
+    group.add_argument("--events", default="", metavar="EVENTS", help='such as "drop at 0:42"')
+
+
+def chosen_request(arguments: Namespace) -> Request:
+    return read_request(
+        arguments.prompt,
+        lyrics=_read_lyrics(arguments.lyrics) if arguments.lyrics else "",
+        duration_s=arguments.duration,
+        bpm=arguments.bpm,
+        key=arguments.key,
+        time_signature=arguments.time_signature,
+        instruments=arguments.instruments,
+        banned_instruments=arguments.without,
+        sections=arguments.sections,
+        events=arguments.events,
+    )
+
+
+def given_layout(arguments: Namespace, request: Request) -> Layout:
+    """The layout of --layout, with the tempo, key, metre and lyrics of the other options."""
+    for name in _ONLY_FOR_PLANNING:
+        if getattr(arguments, name):
+            raise MusicLayoutError(f"--{name} shapes a plan, and --layout replaces the plan. Give one of them.")
+    layout = read_any_layout(arguments.layout)
+    check_duration(layout.duration_s)
+    typed = read_request("", bpm=arguments.bpm, key=arguments.key, time_signature=arguments.time_signature)
+    overrides = {name: value for name in ("bpm", "key", "time_signature") if (value := getattr(typed, name))}
+    return assign_lyrics(replace(layout, **overrides), request.lyrics)
+
+
+def _read_lyrics(path: Path) -> str:
+    lyrics = read_text(path)
+    if not lyrics.strip():
+        log.warning("%s is empty, so it gives no lyrics.", path)
+    return lyrics
