@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .spectra import centred, power_spectra
+
 FRAME_S = 0.02
 _N_FFT, _N_BANDS = 2048, 28
-_FRAMES_AT_ONCE = 2048
 _DRUM_BAND_HZ, _PITCH_BAND_HZ = (3000, 10_000), (130, 2100)
 _TEMPO_RANGE = (50, 200)
 
@@ -39,7 +40,6 @@ class Analysis:
 
 def analyse(waveform: Tensor, sample_rate: int) -> Analysis:
     hop = round(FRAME_S * sample_rate)
-    windows = functional.pad(waveform.mean(0), (_N_FFT // 2, _N_FFT // 2)).unfold(0, _N_FFT, hop)
     taper, hertz = torch.hann_window(_N_FFT), torch.fft.rfftfreq(_N_FFT, 1 / sample_rate)
     hertz = hertz[hertz < 14_000]
     band = ((hertz.clamp(min=1) / 45).log2() / 8.3 * _N_BANDS).long().clamp(0, _N_BANDS - 1)
@@ -48,9 +48,8 @@ def analyse(waveform: Tensor, sample_rate: int) -> Analysis:
     to_chroma = functional.one_hot(pitch_class, 12).float() * _within(hertz, _PITCH_BAND_HZ)[:, None]
     drum_bins = _within(hertz, _DRUM_BAND_HZ).nonzero()[::4, 0]
     parts = []
-    for block in windows.split(_FRAMES_AT_ONCE):
-        spectrum = torch.fft.rfft(block * taper)[:, : len(hertz)]
-        energy = (spectrum.real.square() + spectrum.imag.square()) / (_N_FFT * taper.square().sum() / 2)
+    for power in power_spectra(centred(waveform.mean(0), _N_FFT), taper, hop):
+        energy = power[:, : len(hertz)] / (_N_FFT * taper.square().sum() / 2)
         noisiness = energy[:, drum_bins].median(1).values.sqrt()
         parts.append((energy.sum(1), (energy @ to_bands).sqrt(), (energy @ to_chroma).sqrt(), noisiness))
     return Analysis(*(torch.cat(columns) for columns in zip(*parts, strict=True)))

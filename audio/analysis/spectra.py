@@ -1,4 +1,4 @@
-"""Power spectra of a mono signal, and mel filters for them."""
+"""The short-time Fourier transform of a mono signal as power spectra, and mel filters for them."""
 
 import math
 from collections.abc import Iterator
