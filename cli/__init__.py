@@ -12,6 +12,7 @@ from ..errors import MusicLayoutError
 _COMMANDS = {
     "generate": "Make a song from a prompt, and a layout if you have one.",
     "plan": "Plan a layout from a prompt.",
+    "brief": "Print instructions from which any language model can write a layout.",
     "check": "Validate a layout and list its sections.",
     "convert": "Write a layout in another format.",
     "redo": "Make some sections of a saved song again, and keep the rest.",
