@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 from tqdm import tqdm
 
-from musiclayout.evaluation.experiments.study import coded_notes
+from musiclayout.evaluation.experiments.config import coded_notes
 from musiclayout.evaluation.musicality import bars_as_asked, shared_onsets
 from musiclayout.generation import ComposeSettings, Steering, compose, load_model, plan
 from musiclayout.models.mini.grid import BeatGrid

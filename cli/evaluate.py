@@ -14,8 +14,8 @@ from ..errors import MusicLayoutError
 from ..evaluation import report
 from ..evaluation.measuring import measure
 from ..evaluation.networks import load_networks
-from ..evaluation.performer import Performer, check_playable
 from ..evaluation.pieces import Selection, built_in_pieces, pieces_to_hear, pieces_to_play
+from ..evaluation.takes import TakeGenerator, check_playable
 from ..generation import ComposeSettings, RenderSettings, Steering
 from ..generation.processes import Processes
 from ..generation.render import with_defaults
@@ -82,8 +82,8 @@ def run(arguments: Namespace) -> None:
             if not arguments.generated:
                 model = load_chosen_model(arguments, processes, progress)
                 takes_folder = folder / "takes" if arguments.keep_audio else None
-                performer = Performer(model, arguments.seed, composing, rendering, takes_folder)
-                pieces, play = performer.planned(pieces, arguments.duration, progress), performer.play
+                generator = TakeGenerator(model, arguments.seed, composing, rendering, takes_folder)
+                pieces, play = generator.planned(pieces, arguments.duration, progress), generator.generate
                 used = with_defaults(model, rendering)
                 settings |= {"model": model.name, "weights": model.fingerprint, "guidance": used.guidance}
                 settings |= {"steps": used.steps, "steering": [s for s, on in asdict(composing.steering).items() if on]}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import MusicLayoutError
 from ..evaluation.experiments import edits, following, layouts, parts, rendering
-from ..evaluation.experiments.study import Study
+from ..evaluation.experiments.config import ExperimentConfig
 from ..files import atomic_write
 from ..generation import load_model
 from ..generation.settings import check_range
@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> None:
             f"The experiments need mini or a folder from `train mini`. For {model.name}, `evaluate`."
         )
     make_folder(arguments.output)
-    tables = run(Study(model, arguments.output, n_pieces, arguments.scale, arguments.midi, arguments.seed))
+    tables = run(ExperimentConfig(model, arguments.output, n_pieces, arguments.scale, arguments.midi, arguments.seed))
     settings = {"weights": model.fingerprint, "count": n_pieces, "scale": arguments.scale, "seed": arguments.seed}
     stem, text = arguments.output / arguments.name, "\n".join(table.as_markdown() for table in tables)
     data = {"version": FORMAT_VERSION, **settings, "tables": [table.as_data() for table in tables]}

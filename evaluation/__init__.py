@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from ..errors import MusicLayoutError
 
-_NEEDED = ("librosa", "matplotlib", "mir_eval", "pyloudnorm", "scipy", "skimage", "sklearn", "soxr", "transformers")
+_NEEDED = ("librosa", "matplotlib", "mir_eval", "pyloudnorm", "skimage", "sklearn", "soxr", "transformers")
 
 if _missing := [name for name in _NEEDED if find_spec(name) is None]:
     raise MusicLayoutError(

@@ -1,4 +1,4 @@
-"""All that the paper's metrics need to know of one recording, so that its audio can be let go."""
+"""The features and embeddings of one recording, from which the paper's metrics are computed without its audio."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -27,7 +27,7 @@ _RECURRENCE_FRAMES_PER_NODE = 4  # 557 ms
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """About 1 MB for 90 seconds. What a missing network would have given is the reason that it is missing."""
+    """About 1 MB for 90 seconds. The output of a network that is missing is a NotRun, with the reason."""
 
     duration_s: float
     mel_db: np.ndarray  # float16 [frames, bands]
@@ -38,7 +38,7 @@ class Clip:
     _boundaries_s: dict[int, list[float]] = field(default_factory=dict, repr=False)
 
     def boundaries_s(self, n_frames: int) -> list[float]:
-        """Those of its first frames. Clusters depend on what they are fitted to, so a pair is cropped first."""
+        """Cluster boundaries of the first frames. Clusters depend on their input, so a pair is cropped first."""
         if n_frames not in self._boundaries_s:
             features = _mfcc(self.mel_db[:n_frames], _MEL_FRAMES_PER_CLUSTERED)
             self._boundaries_s[n_frames] = cluster_boundaries(features, _MEL_FRAMES_PER_CLUSTERED * _HOP / SAMPLE_RATE)

@@ -1,4 +1,4 @@
-"""A whole evaluation. It hears one piece at a time and keeps only numbers, and pictures of the first few."""
+"""The evaluation loop. It measures one piece at a time and keeps only numbers, and pictures of the first few."""
 
 import json
 from collections.abc import Callable, Sequence

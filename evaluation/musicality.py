@@ -1,4 +1,4 @@
-"""Musical checks on one of `mini`'s scores. No playback rule has touched what they read."""
+"""Musical checks on one of `mini`'s scores. They read it before the playback rules are applied."""
 
 from itertools import groupby
 

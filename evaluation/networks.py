@@ -1,4 +1,4 @@
-"""The three pretrained networks of the paper's metrics. One that cannot be had is never replaced by another."""
+"""The three pretrained networks of the paper's metrics. A missing one is never replaced by another."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -67,7 +67,7 @@ def load_networks(
     has_references: bool = True,
     has_prompts: bool = True,
 ) -> Networks:
-    """Those that are given, or else are in torch's and Hugging Face's caches. Nothing is fetched without `download`.
+    """Load each network from its given path, or from torch's or Hugging Face's cache. Only `download` fetches one.
 
     A network that was asked for and cannot be loaded is an error. A default that cannot be had is NotRun.
     """
@@ -96,7 +96,7 @@ def load_networks(
 
 
 def _cached_file(name: str, url: str, download: bool) -> Path | NotRun:
-    """In the place where the network's own package keeps it."""
+    """The checkpoint in torch's cache, where the network's own package also keeps it."""
     path = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
     if path.is_file():
         return path

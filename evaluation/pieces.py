@@ -150,7 +150,7 @@ def _index(folder: Path) -> dict[str, _Namesakes]:
 
 
 def _piece(own: _Namesakes, partner: _Namesakes, audio: Path | None) -> Piece:
-    """What lies beside the piece comes first, then the take inside its audio, then what lies beside its reference."""
+    """Prompt and layout come from files beside the piece, else from its take, else from files beside its reference."""
     for path in filter(None, (audio, partner.music)):
         _check_music(path)
     prompt, layout = "", None

@@ -1,4 +1,4 @@
-"""Names the style of a score from its notes alone. It is told nothing of instruments, tempo, swing or words."""
+"""A style classifier for scores. Its features are the notes alone, without instruments, tempo, swing or words."""
 
 from collections import Counter
 

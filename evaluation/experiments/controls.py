@@ -22,45 +22,45 @@ from ...training.mini.corpus import AnyPiece, TranscribedPiece, pieces
 from ...training.mini.lm import held_out_errors, train_both_tasks, train_new_rows
 from ...training.mini.recipe import HELD_OUT_PIECES, STEPS, train_part
 from ...training.mini.renderer import train_renderer
-from .study import Study, on_bars_of
+from .config import ExperimentConfig, on_bars_of
 
 LM_STEPS, RENDERER_STEPS = 300, 350
 WINDOW_BEATS = 8
 
 
-def lm_control(study: Study, name: str) -> MiniModel:
+def lm_control(config: ExperimentConfig, name: str) -> MiniModel:
     """ "layout", "shuffled" or "none": the base LM, tuned on whole pieces with their layouts, others', or none."""
-    source, corpus = study.model.folder, _shuffled_pieces if name == "shuffled" else _plain_pieces
-    folder = _folder(study, f"lm-{name}", "base_lm")
+    source, corpus = config.model.folder, _shuffled_pieces if name == "shuffled" else _plain_pieces
+    folder = _folder(config, f"lm-{name}", "base_lm")
 
     def train(checkpoint: Path) -> nn.Module:
         composer = source.composer("base_lm")
         if name != "none":
             composer = train_new_rows(
-                composer, source.codec, study.scaled(STEPS["stage_1_lm"]), rows_checkpoint, corpus
+                composer, source.codec, config.scaled(STEPS["stage_1_lm"]), rows_checkpoint, corpus
             )
-        return train_both_tasks(composer, source.codec, study.scaled(LM_STEPS), checkpoint, corpus)
+        return train_both_tasks(composer, source.codec, config.scaled(LM_STEPS), checkpoint, corpus)
 
     rows_checkpoint = folder.path / "stage_1_lm.checkpoint"
     train_part(folder, "lm", train)
     rows_checkpoint.unlink(missing_ok=True)
-    model = MiniModel(name, folder.path, soundfont=study.model.soundfont)
+    model = MiniModel(name, folder.path, soundfont=config.model.soundfont)
     model.reads_layouts = name != "none"
     model.composer, model.fingerprint = model.planner, folder.digest("lm")
     return model
 
 
-def renderer_control(study: Study, name: str) -> MiniModel:
+def renderer_control(config: ExperimentConfig, name: str) -> MiniModel:
     """ "full", "no-emdc", "local" or "no-text"."""
-    source, folder = study.model.folder, _folder(study, f"renderer-{name}", "lm")
+    source, folder = config.model.folder, _folder(config, f"renderer-{name}", "lm")
     build: Callable[..., Renderer] = {"local": _LocalRenderer, "no-text": _TextlessRenderer}.get(name, Renderer)
 
     def train(checkpoint: Path) -> nn.Module:
-        errors = lm_errors(study)
+        errors = lm_errors(config)
         if name == "no-emdc":
             errors = replace(errors, error_rates=[0.0] * len(errors.error_rates))
         renderer = build(source.lexicon, source.codec.vectors())
-        return train_renderer(renderer, source.codec, errors, study.scaled(RENDERER_STEPS), checkpoint)
+        return train_renderer(renderer, source.codec, errors, config.scaled(RENDERER_STEPS), checkpoint)
 
     train_part(folder, "renderer", train)
     model = MiniModel(name, folder.path)
@@ -71,14 +71,14 @@ def renderer_control(study: Study, name: str) -> MiniModel:
 
 
 @cache
-def lm_errors(study: Study) -> ErrorProfile:
-    return held_out_errors(study.model.composer, study.model.folder.codec, study.scaled(HELD_OUT_PIECES))
+def lm_errors(config: ExperimentConfig) -> ErrorProfile:
+    return held_out_errors(config.model.composer, config.model.folder.codec, config.scaled(HELD_OUT_PIECES))
 
 
-def _folder(study: Study, name: str, borrowed: str) -> MiniFolder:
-    """Its name holds what it is made from, so a second run reuses it only if nothing has changed."""
-    source = study.model.folder
-    folder = MiniFolder(study.folder / "controls" / f"{name}-{source.digest('codec', borrowed)}-{study.scale:g}")
+def _folder(config: ExperimentConfig, name: str, borrowed: str) -> MiniFolder:
+    """The folder is named after its weights and settings, so a second run reuses it only if they are the same."""
+    source = config.model.folder
+    folder = MiniFolder(config.folder / "controls" / f"{name}-{source.digest('codec', borrowed)}-{config.scale:g}")
     make_folder(folder.path)
     for path in (source.path / LEXICON_FILE, source.file("codec"), source.file(borrowed)):
         shutil.copyfile(path, folder.path / path.name)
@@ -86,7 +86,7 @@ def _folder(study: Study, name: str, borrowed: str) -> MiniFolder:
 
 
 def _plain_pieces(stage: str, step: int, count: int, edited_share: float = 0) -> Iterator[AnyPiece]:
-    """No layout is rewritten: a short bar would give a boundary away to the control that has no layout."""
+    """Pieces with unedited layouts: a short bar would reveal a boundary to the control that has no layout."""
     return pieces(f"control {stage}", step, count, 0)
 
 

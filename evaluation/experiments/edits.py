@@ -15,7 +15,7 @@ from ...models.mini.model import MiniModel
 from ...models.mini.score import ONSET
 from ..adherence import adherence, inner_boundaries_s
 from ..musicality import shared_onsets
-from .study import Study, numbered, on_bars_of
+from .config import ExperimentConfig, numbered, on_bars_of
 from .tables import Table, Value
 
 N_PIECES = 12
@@ -25,8 +25,8 @@ _NEW_FORM = "breakdown, bridge, build, solo, chorus, outro"
 _LOW_HZ = 250
 
 
-def run(study: Study) -> list[Table]:
-    model, prompts = study.model, [prompt for _, prompt in study.prompts()]
+def run(config: ExperimentConfig) -> list[Table]:
+    model, prompts = config.model, [prompt for _, prompt in config.prompts()]
     layouts = [plan(model, prompt, seed=seed, duration_s=_DURATION_S) for seed, prompt in enumerate(prompts)]
     regions, forms = Table("Edits of one section: edited minus original"), Table("Boundary F at 0.5 s after an edit")
     for index, prompt in numbered(prompts, "songs"):
@@ -55,8 +55,8 @@ def run(study: Study) -> list[Table]:
                 ("intensity", thinner, fullest.start_s, fullest.end_s),
                 ("form", rewritten, cut_s, _DURATION_S),
             ):
-                study.save(f"edit-{name}", draw_spectrograms([before, _recording("edited", take)], start_s, end_s))
-            study.save("swap", draw_recurrence([before, _recording("the same prompt, another layout", swapped)]))
+                config.save(f"edit-{name}", draw_spectrograms([before, _recording("edited", take)], start_s, end_s))
+            config.save("swap", draw_recurrence([before, _recording("the same prompt, another layout", swapped)]))
     return [regions, forms]
 
 

@@ -20,25 +20,25 @@ from ..musicality import musical_faults
 from ..notes import played_outcomes, written_outcomes
 from ..segmentation import boundary_f
 from ..styles import N_TRAINING_PIECES, StyleClassifier
-from .study import Study, numbered
+from .config import ExperimentConfig, numbered
 from .tables import Table
 
 N_PIECES = 100
 _LONGEST_EXTRACTED_S = 180
 
 
-def run(study: Study) -> list[Table]:
-    model, prompts = study.model, study.prompts()
-    extracted = list(islice(_extracted(study.midi, study.seed), len(prompts) // 2)) if study.midi else []
+def run(config: ExperimentConfig) -> list[Table]:
+    model, prompts = config.model, config.prompts()
+    extracted = list(islice(_extracted(config.midi, config.seed), len(prompts) // 2)) if config.midi else []
     n_planned = len(prompts) - len(extracted)
-    seeds = [study.seed * len(prompts) + index for index in range(len(prompts))]
+    seeds = [config.seed * len(prompts) + index for index in range(len(prompts))]
     layouts = [plan(model, prompt, seed=seed) for (_, prompt), seed in zip(prompts[:n_planned], seeds, strict=False)]
     layouts += extracted
-    classifier = StyleClassifier(study.scaled(N_TRAINING_PIECES))
+    classifier = StyleClassifier(config.scaled(N_TRAINING_PIECES))
 
     heard, notes = Table("In the audio"), Table("In the notes")
     music, by_style = Table("Musical checks, on the decoded score"), Table("Each style")
-    for index, control in numbered(shuffled_layouts(layouts, study.seed), "layouts"):
+    for index, control in numbered(shuffled_layouts(layouts, config.seed), "layouts"):
         (style, prompt), kind = prompts[index], "planned" if index < n_planned else "extracted"
         take = render(model, compose(model, prompt, layouts[index], seed=seeds[index])[0])
         analysis, clip = analyse(take.waveform, take.sample_rate), describe(take.waveform, take.sample_rate)

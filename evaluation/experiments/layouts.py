@@ -15,8 +15,8 @@ from ..clip import describe
 from ..comparison import Comparison
 from ..musicality import bars_as_asked, repeat_share
 from ..networks import load_networks
+from .config import ExperimentConfig, coded_notes, numbered, on_bars_of
 from .controls import lm_control
-from .study import Study, coded_notes, numbered, on_bars_of
 from .tables import Table
 
 N_PIECES = 24
@@ -25,17 +25,17 @@ _UNSTEERED = ComposeSettings(steering=Steering(tags=False, captions=False, reuse
 _ONLY_REUSE = ComposeSettings(steering=Steering(tags=False, captions=False))
 
 
-def run(study: Study) -> list[Table]:
-    models = {name: lm_control(study, name) for name in ("layout", "shuffled", "none")}
-    pieces, networks, rate = study.held_out(*_LENGTHS_S), load_networks(), study.model.sample_rate
+def run(config: ExperimentConfig) -> list[Table]:
+    models = {name: lm_control(config, name) for name in ("layout", "shuffled", "none")}
+    pieces, networks, rate = config.held_out(*_LENGTHS_S), load_networks(), config.model.sample_rate
     own, paper = Table("Against the layout"), Table("The paper's metrics, against the arranger's audio")
     comparisons: dict[str, Comparison] = defaultdict(Comparison)
     for index, piece in numbered(pieces, "pieces"):
-        reference = describe(study.model.play(piece.score, piece.layout), rate, "", networks)
+        reference = describe(config.model.play(piece.score, piece.layout), rate, "", networks)
         for row, (codes, judged_by) in _conditions(models, piece, pieces[index - 1].layout, index).items():
-            waveform = render(study.model, codes).waveform
+            waveform = render(config.model, codes).waveform
             comparisons[row].add(reference, describe(waveform, rate, piece.caption, networks))
-            notes, grid = coded_notes(study.model, codes.indices), BeatGrid(judged_by)
+            notes, grid = coded_notes(config.model, codes.indices), BeatGrid(judged_by)
             asked, sounding = bars_as_asked(notes, grid)
             measures = adherence(analyse(waveform, rate), judged_by)
             own.add(
@@ -72,6 +72,6 @@ def _conditions(
 
 
 def _one_section(layout: Layout) -> Layout:
-    """Something has to name the instruments: the whole band plays throughout, at middle levels."""
+    """A layout with no structure: the whole band at middle levels throughout, since playback needs instruments."""
     band = [replace(role, density="med", energy="med") for section in layout.sections for role in section.roles]
     return replace(layout, sections=(Section("s0", 0, layout.duration_s, "verse", in_plan_order(band)),))

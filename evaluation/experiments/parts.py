@@ -4,18 +4,18 @@ from ...generation import compose
 from ...models.mini.cues import CODEBOOKS
 from ..musicality import musical_faults, shared_onsets
 from ..styles import N_TRAINING_PIECES, StyleClassifier
-from .study import Study, as_codes, numbered, rendered_score, true_codes
+from .config import ExperimentConfig, as_codes, numbered, rendered_score, true_codes
 from .tables import Table
 
 N_PIECES = 48
 _LENGTHS_S = (40, 130)
 
 
-def run(study: Study) -> list[Table]:
-    model, codec = study.model, study.model.folder.codec
-    classifier = StyleClassifier(study.scaled(N_TRAINING_PIECES))
+def run(config: ExperimentConfig) -> list[Table]:
+    model, codec = config.model, config.model.folder.codec
+    classifier = StyleClassifier(config.scaled(N_TRAINING_PIECES))
     faults, variety = Table("After each part"), Table("Beats that differ between two takes")
-    for index, piece in numbered(study.held_out(*_LENGTHS_S), "pieces"):
+    for index, piece in numbered(config.held_out(*_LENGTHS_S), "pieces"):
         first, second = compose(model, piece.caption, piece.layout, seed=index, takes=2)
         stages = {
             "the arranger": piece.score,

@@ -12,8 +12,8 @@ from ...training.emdc import Corruption
 from ...training.mini.lm import Examples
 from ..musicality import clashing_share, shared_onsets
 from ..notes import written_outcomes
+from .config import ExperimentConfig, as_codes, numbered, rendered_score, true_codes
 from .controls import lm_errors, renderer_control
-from .study import Study, as_codes, numbered, rendered_score, true_codes
 from .tables import Table
 
 N_PIECES = 30
@@ -21,22 +21,22 @@ GUIDANCE_TUPLES = ((1, 1, 1), (0.5, 1, 1), (2, 1, 1), (1, 0.5, 1), (1, 2, 1), (1
 _LENGTHS_S = (40, 130)
 
 
-def ablate(study: Study) -> list[Table]:
-    models = {name: renderer_control(study, name) for name in ("full", "no-emdc", "local", "no-text")}
-    corrupt = Corruption(study.model.folder.codec.vectors(), lm_errors(study))
+def ablate(config: ExperimentConfig) -> list[Table]:
+    models = {name: renderer_control(config, name) for name in ("full", "no-emdc", "local", "no-text")}
+    corrupt = Corruption(config.model.folder.codec.vectors(), lm_errors(config))
     tables = {kind: Table(f"From {kind} codes") for kind in ("clean", "corrupted", "predicted")}
-    for index, piece in numbered(study.held_out(*_LENGTHS_S), "pieces"):
-        clean = true_codes(study.model, piece)
+    for index, piece in numbered(config.held_out(*_LENGTHS_S), "pieces"):
+        clean = true_codes(config.model, piece)
         spoilt = corrupt(clean, 1, torch.Generator().manual_seed(index))
-        for table, indices in zip(tables.values(), (clean, spoilt, _predicted(study.model, piece)), strict=True):
+        for table, indices in zip(tables.values(), (clean, spoilt, _predicted(config.model, piece)), strict=True):
             for name, model in models.items():
                 table.add(name, _against(rendered_score(model, as_codes(model, piece, indices), (1, 1, 1)), piece))
     return [each for table in tables.values() for each in (table, table.differences_from("full"))]
 
 
-def sweep(study: Study) -> list[Table]:
-    model, table = study.model, Table("Guidance")
-    for index, piece in numbered(study.held_out(*_LENGTHS_S), "pieces"):
+def sweep(config: ExperimentConfig) -> list[Table]:
+    model, table = config.model, Table("Guidance")
+    for index, piece in numbered(config.held_out(*_LENGTHS_S), "pieces"):
         true = as_codes(model, piece, true_codes(model, piece))
         (written,) = compose(model, piece.caption, piece.layout, seed=index)
         for scales in GUIDANCE_TUPLES:
@@ -53,7 +53,7 @@ def sweep(study: Study) -> list[Table]:
 
 @torch.no_grad()
 def _predicted(model: MiniModel, piece: Piece) -> Tensor:
-    """The LM's first choice for each code, given the true ones before it. So the piece is still the target."""
+    """The LM's teacher-forced top-1 codes, so the arranger's piece is still the target."""
     example = Examples(model.composer, model.folder.codec).whole(piece)
     _, logits = model.composer(example.prefix, example.codes, example.frames)
     return torch.stack([each.argmax(-1) for each in logits], 1)

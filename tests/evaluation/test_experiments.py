@@ -6,8 +6,8 @@ import torch
 
 from musiclayout.cli import main
 from musiclayout.evaluation.experiments import edits, following, layouts, parts, rendering
+from musiclayout.evaluation.experiments.config import ExperimentConfig, on_bars_of
 from musiclayout.evaluation.experiments.controls import WINDOW_BEATS, renderer_control
-from musiclayout.evaluation.experiments.study import Study, on_bars_of
 from musiclayout.evaluation.experiments.tables import Table
 from musiclayout.generation import plan
 from musiclayout.models.mini.codec import LATENT_CHANNELS
@@ -21,7 +21,7 @@ from ..songs import SHORT, SONG
 def run(tmp_path, monkeypatch):
     """On two short songs, with two steps of training."""
     pieces = [replace(draft_piece(name), layout=SHORT) for name in "ab"]
-    monkeypatch.setattr(Study, "held_out", lambda *_: pieces)
+    monkeypatch.setattr(ExperimentConfig, "held_out", lambda *_: pieces)
     monkeypatch.setattr(following, "plan", lambda *given, seed: plan(*given, seed=seed, duration_s=20))
     monkeypatch.setattr(edits, "_DURATION_S", 30)
     monkeypatch.setattr(edits, "_KEPT_S", 10)
@@ -73,7 +73,7 @@ def test_the_sweep_has_seven_tuples_that_differ(run):
 
 @pytest.mark.parametrize(("name", "hears_far", "reads"), [("full", 1, 1), ("local", 0, 1), ("no-text", 1, 0)])
 def test_a_renderer_control_lacks_just_what_its_name_says(mini, tmp_path, name, hears_far, reads):
-    renderer, grid = renderer_control(Study(mini, tmp_path, 2, 0.002), name).folder.renderer, BeatGrid(SHORT)
+    renderer, grid = renderer_control(ExperimentConfig(mini, tmp_path, 2, 0.002), name).folder.renderer, BeatGrid(SHORT)
     renderer.load_state_dict(mini.folder.renderer.state_dict())
     codes = torch.ones(grid.n_beats, 7, dtype=torch.int64)
 
@@ -88,7 +88,7 @@ def test_a_renderer_control_lacks_just_what_its_name_says(mini, tmp_path, name, 
 
 
 def test_held_out_pieces_name_their_style_and_fit_the_lengths(mini, tmp_path):
-    pieces = Study(mini, tmp_path, 5).held_out(*layouts._LENGTHS_S)
+    pieces = ExperimentConfig(mini, tmp_path, 5).held_out(*layouts._LENGTHS_S)
     assert len(pieces) == 5 and all(45 <= piece.layout.duration_s <= 80 and piece.character for piece in pieces)
 
 

@@ -1,4 +1,4 @@
-"""A model that plans and plays the pieces of an evaluation."""
+"""Planning and generating a take for each piece of an evaluation."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ def check_playable(pieces: Sequence[Piece]) -> None:
 
 
 @dataclass(frozen=True)
-class Performer:
+class TakeGenerator:
     """A piece's seed comes from its name, so its take does not depend on what else is in the folder."""
 
     model: Model
@@ -49,7 +49,7 @@ class Performer:
                 done.append(replace(piece, layout=settle(self.model, layout, read_request(piece.prompt), seed)))
         return done
 
-    def play(self, piece: Piece, progress: Progress = no_progress) -> Recording:
+    def generate(self, piece: Piece, progress: Progress = no_progress) -> Recording:
         assert piece.layout
         seed = derive_seed(self.seed, piece.name)
         with _naming(piece):

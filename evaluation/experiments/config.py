@@ -1,4 +1,4 @@
-"""What every experiment is given, and the steps that several of them take."""
+"""The configuration of an experiment, and the steps that several experiments share."""
 
 import math
 import random
@@ -28,7 +28,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Study:
+class ExperimentConfig:
     model: MiniModel
     folder: Path  # gets the pictures and the controls
     n_pieces: int
