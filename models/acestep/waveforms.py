@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...audio.resampling import resample
 from ...errors import MusicLayoutError
 from .memory import TIMBRE_FRAMES
 from .vae import SAMPLE_RATE, SAMPLES_PER_FRAME
@@ -36,10 +37,5 @@ def timbre_excerpt(waveform: Tensor, sample_rate: int) -> Tensor:
 
 def as_vae_input(waveform: Tensor, sample_rate: int, n_frames: int) -> Tensor:
     """48 kHz stereo of exactly this many frames. What is missing at the end is silent audio."""
-    waveform = waveform.cpu().float()
-    if sample_rate != SAMPLE_RATE:
-        # Through the spectrum, over whole seconds and one more, so that the ratio is exact and the ends do not meet.
-        n_seconds = waveform.shape[1] // sample_rate + 2
-        spectrum = torch.fft.rfft(waveform, n_seconds * sample_rate, norm="forward")
-        waveform = torch.fft.irfft(spectrum, n_seconds * SAMPLE_RATE, norm="forward")
+    waveform = resample(waveform, sample_rate, SAMPLE_RATE)
     return functional.pad(waveform.expand(2, -1), (0, n_frames * SAMPLES_PER_FRAME - waveform.shape[1]))
