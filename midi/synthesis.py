@@ -6,13 +6,14 @@ child processes, each on a stretch of the song, and their sound is added up.
 
 import io
 import os
+import platform
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import distribution
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 import numpy as np
@@ -115,10 +116,11 @@ def _excerpt(performance: Performance, passages: list[Passage], stop_beat: int) 
 
 def _mix(files: Sequence[tuple[float, PortFile]], soundfont: Path, n_samples: int, report: Report) -> np.ndarray:
     soundfont_bytes(soundfont)  # refuses one that is missing
+    play = partial(_play, _synthesiser_folder(), soundfont)
     mix = np.zeros((2, n_samples), dtype=np.float32)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_PROCESSES))
     try:
-        played = pool.map(partial(_play, soundfont), [file for _, file in files])
+        played = pool.map(play, [file for _, file in files])
         for index, (start_s, _) in enumerate(files):
             report(index, len(files))
             samples, gain = next(played)
@@ -130,11 +132,22 @@ def _mix(files: Sequence[tuple[float, PortFile]], soundfont: Path, n_samples: in
     return mix
 
 
-def _play(soundfont: Path, file: PortFile) -> tuple[np.ndarray, float]:
+def _synthesiser_folder() -> str:
+    try:
+        return str(distribution("midirenderer").locate_file(""))
+    except PackageNotFoundError:
+        raise MusicLayoutError(
+            "Playing mini or a MIDI file needs the synthesiser midirenderer, which is not installed. It is left out "
+            f"where it has no wheel, and this machine is {platform.system()} on {platform.machine()}. Try "
+            "`pip install midirenderer`. ACE-Step runs without it."
+        ) from None
+
+
+def _play(synthesiser_folder: str, soundfont: Path, file: PortFile) -> tuple[np.ndarray, float]:
     """16-bit samples and their gain. What would clip is played more softly, to be turned up afterwards."""
     for softer in (1, 2, 4):
         child = subprocess.run(
-            [sys.executable, "-S", "-c", _CHILD, str(distribution("midirenderer").locate_file("")), soundfont],
+            [sys.executable, "-S", "-c", _CHILD, synthesiser_folder, soundfont],
             input=file(softer),
             capture_output=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

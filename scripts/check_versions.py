@@ -29,7 +29,7 @@ def requirements(age: str) -> dict[str, str]:
     """All of pyproject.toml's but the linters, each with its pin if it has one."""
     text = (ROOT / "pyproject.toml").read_text("utf-8")
     listed = re.findall(
-        r'"([\w-]+)(?:>=([\d.]+))?"', text[text.index("\ndependencies") : text.index("[project.scripts]")]
+        r'"([\w-]+)(?:>=([\d.]+))?[";]', text[text.index("\ndependencies") : text.index("[project.scripts]")]
     )
     bounds = {name: bound for name, bound in listed if not re.match("ruff|mypy|types-|playwright", name)}
     if age == "newest":

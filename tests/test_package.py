@@ -4,10 +4,10 @@ import os
 import re
 import subprocess
 import sys
-from importlib.metadata import requires
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -71,9 +71,17 @@ def test_a_forbidden_import_would_be_found(path, source, name):
 
 
 def test_requirements_txt_is_the_packages_list_with_lower_bounds_only():
-    listed = (ROOT / "requirements.txt").read_text().split()
-    assert sorted(listed) == sorted(each for each in requires("musiclayout") if "extra" not in each)
-    assert all(re.fullmatch(r"[\w-]+>=[\d.]+", each) for each in listed)
+    listed = (ROOT / "requirements.txt").read_text().splitlines()
+    declared = re.search(r"^dependencies = (\[.*?^\])", (ROOT / "pyproject.toml").read_text(), re.M | re.S)
+    assert listed == ast.literal_eval(declared[1])
+    assert all(re.fullmatch(r"[\w-]+>=[\d.]+(; .*)?", each) for each in listed)
+
+
+def test_the_synthesiser_is_required_only_on_machines_that_it_has_wheels_for():
+    requirements = map(Requirement, (ROOT / "requirements.txt").read_text().splitlines())
+    marker = next(each.marker for each in requirements if each.name == "midirenderer")
+    machines = ("x86_64", "AMD64", "arm64", "aarch64", "ARM64", "ppc64le", "riscv64", "s390x")
+    assert [marker.evaluate({"platform_machine": each}) for each in machines] == [True] * 4 + [False] * 4
 
 
 def test_every_subpackage_is_installed():
