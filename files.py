@@ -4,47 +4,34 @@ import hashlib
 import json
 import os
 import re
+import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from .errors import MusicLayoutError, WriteError
 
+if sys.platform != "win32":
+    import fcntl
+
 MAX_TEXT_BYTES = 1_000_000
 
 
 def check_writable(path: str | Path) -> None:
-    """Refuse a path that cannot become a file. Call it before long work as well."""
-    path = Path(path)
-    if not path.parent.is_dir():
-        raise MusicLayoutError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    if path.is_dir():
-        raise MusicLayoutError(f"Cannot write {path}: it is a folder.")
+    """Refuse a path that cannot become a file, by writing beside it. Call it before long work."""
+    with _write_errors_named(Path(path)), _temporary_beside(Path(path)) as temporary:
+        temporary.write_bytes(b"\0")
 
 
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, with its suffix. It replaces `path` on success and is removed otherwise."""
-    path = Path(path)
-    # Named after `path`, so that the next attempt clears away what a killed process left.
-    temporary = path.parent / f".partial-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}{path.suffix}"
-    try:
-        check_writable(path)
-        temporary.unlink(missing_ok=True)
+    with _write_errors_named(Path(path)), _temporary_beside(Path(path)) as temporary:
         yield temporary
         temporary.replace(path)
-    except MusicLayoutError:
-        raise
-    except Exception as error:
-        # torch and safetensors wrap a full disk in errors of their own.
-        cause = error if isinstance(error, OSError) else error.__context__ or error
-        if isinstance(cause, OSError) or re.search("os error|IoError", str(cause)):
-            raise WriteError(f"Cannot write {path}: {getattr(cause, 'strerror', None) or cause}.") from error
-        raise
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
 
 
 def write_bytes(path: str | Path, data: bytes) -> None:
@@ -80,3 +67,71 @@ def read_json(path: Path) -> dict[str, Any]:
 def check_format_version(path: Path, version: object, readable: int | str) -> None:
     if str(version) != str(readable):
         raise MusicLayoutError(f"{path} has format version {version}; this release reads version {readable}.")
+
+
+@contextmanager
+def _write_errors_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MusicLayoutError:
+        raise
+    except Exception as error:
+        # torch and safetensors wrap a full disk in errors of their own.
+        cause = error if isinstance(error, OSError) else error.__context__ or error
+        if isinstance(cause, OSError) or re.search("os error|IoError", str(cause)):
+            raise WriteError(f"Cannot write {path}: {getattr(cause, 'strerror', None) or cause}.") from error
+        raise
+
+
+@contextmanager
+def _temporary_beside(path: Path) -> Iterator[Path]:
+    """A path that no other writer has: the first of the slots named after `path` whose lock is free.
+
+    The system frees a killed process's lock, so the next writer takes that slot and clears away what was left in it.
+    """
+    if not path.parent.is_dir():
+        raise MusicLayoutError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    with suppress(FileNotFoundError):
+        if stat.S_ISDIR(path.stat().st_mode):  # unlike is_dir, this raises for a name that is too long
+            raise MusicLayoutError(f"Cannot write {path}: it is a folder.")
+    digest = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]
+    for slot in count():
+        with _locked(path.parent / f".partial-{digest}-{slot}-lock") as is_ours:
+            if is_ours:
+                temporary = path.parent / f".partial-{digest}-{slot}{path.suffix}"
+                try:
+                    temporary.unlink(missing_ok=True)
+                    yield temporary
+                finally:
+                    with suppress(OSError):
+                        temporary.unlink()
+                return
+
+
+@contextmanager
+def _locked(lock: Path) -> Iterator[bool]:
+    """Whether the lock could be had without waiting. Its file exists only while it is held, or after a kill."""
+    descriptor, is_ours = None, False
+    try:
+        try:
+            # Windows deletes an O_TEMPORARY file when its process ends, so there the file itself is the lock.
+            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_TEMPORARY", 0), 0o666)
+            is_ours = True
+        except FileExistsError:
+            with suppress(OSError):
+                descriptor = os.open(lock, os.O_RDWR)
+        if sys.platform != "win32" and descriptor is not None:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_ours = os.path.samestat(os.fstat(descriptor), lock.stat())  # its last holder may have removed it
+            except (BlockingIOError, FileNotFoundError):
+                is_ours = False
+            except OSError:
+                pass  # on a file system without locks, it belongs to whoever made the file
+        yield is_ours
+    finally:
+        if is_ours:
+            with suppress(OSError):
+                lock.unlink()
+        if descriptor is not None:
+            os.close(descriptor)

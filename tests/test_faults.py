@@ -126,7 +126,7 @@ def test_a_killed_save_leaves_the_old_file_and_the_next_clears_up(folder):
     killed = "with atomic_write('song.json') as temporary: temporary.write_text('{'); os._exit(9)"
     script = f"import os; from musiclayout.files import atomic_write\n{killed}"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
-    assert read_layout("song.json") == SHORT and len(list(folder.glob(".partial-*"))) == 1
+    assert read_layout("song.json") == SHORT and len(list(folder.glob(".partial-*.json"))) == 1
     write_layout(SHORT, "song.json")
     assert [path.name for path in folder.iterdir()] == ["song.json"]
 
