@@ -2,12 +2,11 @@
 
 import argparse
 import importlib
-import io
-import logging
 import sys
 from collections.abc import Sequence
 
 from ..errors import MusicLayoutError
+from .console import console
 
 _COMMANDS = {
     "generate": "Make a song from a prompt, and a layout if you have one.",
@@ -27,13 +26,19 @@ _TORCH_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough me
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    logging.basicConfig(format="note: %(message)s", level=logging.WARNING)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Windows pipes have a code page, which lacks most scripts
+    with console():
+        return _exit_status(sys.argv[1:] if argv is None else argv)
+
+
+def _exit_status(argv: Sequence[str]) -> int:
     try:
-        _run(sys.argv[1:] if argv is None else argv)
+        _run(argv)
     except MusicLayoutError as error:
         print(f"error: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:  # even asking whether a path exists can fail, as for a name that is too long
+        cause = f"Cannot use {error.filename}: {error.strerror}." if error.filename else error
+        print(f"error: {cause}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)
