@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -15,7 +16,8 @@ from ..layout.time import MAX_DURATION_S
 
 SUFFIXES = (".wav", ".flac")
 _OUR_ID = b"mlay"  # names our RIFF chunk and our FLAC application block
-_FLAC_APPLICATION, _FLAC_LAST_BLOCK = 2, 0x80
+_FLAC_APPLICATION, _FLAC_COMMENTS, _FLAC_LAST_BLOCK = 2, 4, 0x80
+_ID3_HEADER_BYTES, _ID3_HAS_FOOTER = 10, 0x10
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Marker:
 def encode_audio(
     waveform: np.ndarray, sample_rate: int, suffix: str, attachment: bytes, markers: Sequence[Marker], loop: bool
 ) -> bytes:
-    """The file for `waveform` [channels, samples]. Only WAV has a standard place for markers and loop points."""
+    """The file for `waveform` [channels, samples]. Only WAV has a standard place for markers."""
     if suffix.lower() not in SUFFIXES:
         raise MusicLayoutError(f"Unknown audio format {suffix!r}. Accepted: {', '.join(SUFFIXES)}.")
     # Quantised here, so that samples read from such a file are written back unchanged.
@@ -37,7 +39,9 @@ def encode_audio(
     soundfile.write(file, samples, sample_rate, subtype="PCM_24", format=suffix[1:])
     plain = file.getvalue()
     if suffix.lower() == ".flac":
-        return _with_application_block(plain, _OUR_ID + attachment)
+        # Game engines, such as RPG Maker, read a loop from these tags, in samples.
+        tags = ["LOOPSTART=0", f"LOOPLENGTH={len(samples)}"] if loop else []
+        return _flac_with(plain, _OUR_ID + attachment, tags)
     loop_chunk = _loop_chunk(len(samples), sample_rate) if loop else b""
     return _chunk(b"RIFF", plain[8:] + _marker_chunks(markers) + loop_chunk + _chunk(_OUR_ID, attachment))
 
@@ -57,7 +61,7 @@ def read_audio_size(path: Path) -> tuple[int, int, int]:
 @contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     try:
-        with path.open("rb") as file, soundfile.SoundFile(file) as sound:
+        with _untagged(path) as file, soundfile.SoundFile(file) as sound:
             if sound.frames > MAX_DURATION_S * sound.samplerate:
                 raise MusicLayoutError(f"Cannot read {path}: its header gives no length within the limit of an hour.")
             yield sound
@@ -67,8 +71,21 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
         raise MusicLayoutError(f"Cannot read {path} as audio: {error.error_string}") from error
 
 
+@contextmanager
+def _untagged(path: Path) -> Iterator[BinaryIO]:
+    """The file without the ID3v2 tags that some music libraries put in front of any format."""
+    with path.open("rb") as file:
+        start = 0
+        while len(header := file.read(_ID3_HEADER_BYTES)) == _ID3_HEADER_BYTES and header.startswith(b"ID3"):
+            size = sum(byte << shift for byte, shift in zip(header[6:], (21, 14, 7, 0), strict=True))
+            start = file.seek(size + (_ID3_HEADER_BYTES if header[5] & _ID3_HAS_FOOTER else 0), io.SEEK_CUR)
+        file.seek(start)
+        yield io.BytesIO(file.read()) if start else file
+
+
 def read_attachment(path: Path) -> bytes | None:
-    data = path.read_bytes()
+    with _untagged(path) as file:
+        data = file.read()
     if data.startswith(b"fLaC"):
         blocks = (body for kind, body in _flac_blocks(data) if kind == _FLAC_APPLICATION)
         return next((body[len(_OUR_ID) :] for body in blocks if body.startswith(_OUR_ID)), None)
@@ -89,12 +106,13 @@ def _chunk(name: bytes, body: bytes) -> bytes:
 
 def _marker_chunks(markers: Sequence[Marker]) -> bytes:
     """A cue point for each marker, with its name and its length, which editors show as a region."""
-    cues, notes = struct.pack("<I", len(markers)), b"adtl"
+    cues, names, lengths = struct.pack("<I", len(markers)), b"", b""
     for number, marker in enumerate(markers, 1):
         cues += struct.pack("<II4sIII", number, marker.first_sample, b"data", 0, 0, marker.first_sample)
-        notes += _chunk(b"labl", struct.pack("<I", number) + marker.name.encode() + b"\0")
-        notes += _chunk(b"ltxt", struct.pack("<II4s4H", number, marker.n_samples, b"rgn ", 0, 0, 0, 0))
-    return _chunk(b"cue ", cues) + _chunk(b"LIST", notes)
+        names += _chunk(b"labl", struct.pack("<I", number) + marker.name.encode() + b"\0")
+        lengths += _chunk(b"ltxt", struct.pack("<II4s4H", number, marker.n_samples, b"rgn ", 0, 0, 0, 0))
+    # libsndfile stops at the first length, so all the names come before it.
+    return _chunk(b"cue ", cues) + _chunk(b"LIST", b"adtl" + names + lengths)
 
 
 def _loop_chunk(n_samples: int, sample_rate: int) -> bytes:
@@ -112,7 +130,12 @@ def _flac_blocks(data: bytes) -> Iterator[tuple[int, bytes]]:
         place += 4 + size
 
 
-def _with_application_block(flac: bytes, body: bytes) -> bytes:
-    """It goes second: the stream's description must be first, and libFLAC always writes a comment after that."""
-    end_of_first = 8 + int.from_bytes(flac[5:8], "big")
-    return flac[:end_of_first] + bytes([_FLAC_APPLICATION]) + len(body).to_bytes(3, "big") + body + flac[end_of_first:]
+def _flac_with(flac: bytes, application: bytes, tags: Sequence[str]) -> bytes:
+    """libFLAC's file with an application block and these tags. The stream's description must stay first."""
+    description, *others = blocks = list(_flac_blocks(flac))
+    frames = flac[4 + sum(4 + len(body) for _, body in blocks) :]
+    comments = dict(others)[_FLAC_COMMENTS]
+    vendor = comments[: 4 + int.from_bytes(comments[:4], "little")]
+    comments = vendor + struct.pack("<I", len(tags)) + b"".join(struct.pack("<I", len(t)) + t.encode() for t in tags)
+    blocks = [description, (_FLAC_APPLICATION, application), (_FLAC_COMMENTS | _FLAC_LAST_BLOCK, comments)]
+    return b"fLaC" + b"".join(bytes([kind]) + len(body).to_bytes(3, "big") + body for kind, body in blocks) + frames
