@@ -18,6 +18,8 @@ DRUM_MODE = 0xF0  # stands for the GS and XG system messages that make a channel
 MARKER, CUE_POINT, TEMPO, TIME_SIGNATURE, KEY_SIGNATURE = 0x06, 0x07, 0x51, 0x58, 0x59
 _KEPT_METAS = (MARKER, CUE_POINT, TEMPO, TIME_SIGNATURE, KEY_SIGNATURE)
 _META, _PORT, _END_OF_TRACK = 0xFF, 0x21, 0x2F
+_TRACK, _TRACK_ENDING = b"MTrk", bytes([_META, _END_OF_TRACK])
+_MAX_NUMBER = 2**28 - 1  # what the standard's four bytes hold
 _SYSTEM_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
 _WRAPPER_BYTES = 256  # RIFF and MacBinary put a short header in front
 
@@ -66,19 +68,28 @@ def _time_division(division: int) -> tuple[int | None, float | None]:
 
 
 def _tracks(data: bytes, position: int) -> Iterator[bytes]:
+    """Some sequencers miscount a chunk's length. One that no chunk follows runs up to the next track instead."""
     n_tracks = 0
-    while position + 8 <= len(data):
+    while 0 <= position <= len(data) - 8:
         name, size = struct.unpack_from(">4sI", data, position)
-        position += 8 + size
-        if name == b"MTrk":
-            body = data[position - size : position]
+        start, end = position + 8, position + 8 + size
+        position = end if end == len(data) or _starts_chunk(data, end) else data.find(_TRACK, start)
+        if name == _TRACK:
             n_tracks += 1
-            # Some sequencers overstate the last track's length.
-            if len(body) < size and not body.endswith((b"\xff\x2f\x00", b"\xff\x2f")):
-                raise MusicLayoutError(f"it is cut short: track {n_tracks} has {len(body)} of its {size} bytes")
-            yield body
+            if position >= 0:
+                end = position
+            elif (ending := data.find(_TRACK_ENDING, min(end, len(data)) - 3)) >= 0:
+                end = ending + len(_TRACK_ENDING)
+            if end > len(data):
+                raise MusicLayoutError(f"it is cut short: track {n_tracks} has {len(data) - start} of its {size} bytes")
+            yield data[start:end]
     if not n_tracks:
         raise MusicLayoutError("it is damaged: it has no tracks")
+
+
+def _starts_chunk(data: bytes, position: int) -> bool:
+    name, size = data[position : position + 4], int.from_bytes(data[position + 4 : position + 8], "big")
+    return name == _TRACK or (name.isalnum() and position + 8 + size <= len(data))
 
 
 def _read_track(body: bytes, track: int, tick: int, collected: _Collected) -> int:
@@ -120,12 +131,18 @@ def _read_track(body: bytes, track: int, tick: int, collected: _Collected) -> in
 
 
 def _number(body: bytes, start: int, track: int) -> tuple[int, int]:
-    value = 0
-    for position in range(start, start + 4):
-        value = value << 7 | body[position] & 0x7F
-        if body[position] < 0x80:
-            return value, position + 1
-    raise MusicLayoutError(f"track {track + 1} is damaged: the number at its byte {start} is longer than four bytes")
+    """Players take one of more than four bytes: padded with zeros, or a meaningless wait before the track's end."""
+    value, position = 0, start
+    while True:
+        value = min(value << 7 | body[position] & 0x7F, _MAX_NUMBER + 1)
+        position += 1
+        if body[position - 1] < 0x80:
+            break
+    if value <= _MAX_NUMBER:
+        return value, position
+    if body.startswith(_TRACK_ENDING, position):
+        return 0, position
+    raise MusicLayoutError(f"track {track + 1} is damaged: the number at its byte {start} is too large")
 
 
 def _payload(body: bytes, position: int, track: int) -> tuple[bytes, int]:

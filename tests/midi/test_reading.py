@@ -10,6 +10,13 @@ from musiclayout.midi.reading import MAX_MIDI_BYTES, parse_midi, read_midi
 
 from .files import chunk, control, marker, meta, metre, midi, note, program, scale, sysex, tempo, track
 
+
+def with_wrong_length(tracks, index, error):
+    chunks = list(map(track, tracks))
+    chunks[index] = struct.pack(">4sI", b"MTrk", len(chunks[index]) - 8 + error) + chunks[index][8:]
+    return chunks
+
+
 CLEAN = midi([tempo(0, 60)], scale())
 RUNNING = [(0, b"\x90\x3c\x64"), meta(0.5, 1, b"text")]
 RUNNING += [(1, b"\x3c\x00")] + [(beat, bytes([data[1], data[2]])) for beat, data in scale()[2:]]
@@ -30,6 +37,15 @@ SAME_AS_CLEAN = {
     "karaoke": midi([tempo(0, 60), meta(0, 1, b"@KMIDI KARAOKE FILE"), meta(1, 5, b"la")], scale()),
     "padding": CLEAN + b"\x1a" * 40,
     "overstated length": midi([tempo(0, 60)], b"MTrk\x00\x00\x10\x00" + track(scale())[8:]),
+    **{
+        f"track {index + 1} off by {error:+}": midi(*with_wrong_length([[tempo(0, 60)], scale()], index, error))
+        for index in (0, 1)
+        for error in (-5, -2, -1, 1, 2, 40)
+    },
+    "notes in a first track that is too long": midi(*with_wrong_length([scale(), [tempo(0, 60)]], 0, 2)),
+    "a byte between tracks": midi(track([tempo(0, 60)]) + b"\0", scale()),
+    "overlong last delta": midi([tempo(0, 60)], chunk(b"MTrk", track(scale())[8:-4] + b"\xff" * 9 + b"\x7f\xff\x2f\0")),
+    "padded delta": midi([tempo(0, 60)], chunk(b"MTrk", b"\x80" * 4 + track(scale())[8:])),
     "no end of track": midi([tempo(0, 60)], chunk(b"MTrk", track(scale())[8:-4])),
     "events long after the last note": midi([tempo(0, 60), marker(9000, "x")], scale()),
 }
@@ -110,6 +126,7 @@ REFUSED = {
     "time division": midi(scale(), division=0),
     "before any status byte": midi([(0, b"\x3c\x64")]),
     "middle of an event": midi(chunk(b"MTrk", b"\x00\xff\x01\x7fshort")),
+    "is too large": midi(chunk(b"MTrk", b"\xff" * 9 + b"\x7f" + track(scale())[9:])),
     "limit of an hour": midi(note(0, 7300, 60)),
     "bars, over the limit": midi([tempo(0, 60e6), *note(0, 500_000, 60)]),
     "limit of 16 MB": CLEAN + bytes(MAX_MIDI_BYTES),
