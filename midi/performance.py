@@ -6,10 +6,14 @@ from dataclasses import dataclass
 import mido
 import numpy as np
 
+from ..layout import Key
+from ..layout.time import COMMON_TIME
+
 TICKS_PER_BEAT = 960
 DRUM_CHANNEL = 9
 MELODIC_CHANNELS = tuple(channel for channel in range(16) if channel != DRUM_CHANNEL)
 _VOLUME, _PAN, _REVERB = 7, 10, 91
+_CLOCKS_PER_WHOLE_NOTE = 96
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,20 @@ class Passage:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How a sequencer shows the notes. It changes nothing that is heard."""
+
+    time_signature: str = COMMON_TIME
+    key: Key | None = None
+    beats_per_quarter: int = 1  # 2 where the performance counts in eighth notes. MIDI always counts in quarters
+
+
+@dataclass(frozen=True)
 class Performance:
     parts: list[Part]
     passages: list[Passage]
-    bar_beats: int
     n_beats: int
+    notation: Notation = Notation()
 
 
 def split_into_ports(parts: list[Part]) -> list[list[tuple[int, Part]]]:
@@ -50,7 +63,7 @@ def split_into_ports(parts: list[Part]) -> list[list[tuple[int, Part]]]:
 
 
 def midi_bytes(performance: Performance) -> bytes:
-    song = mido.MidiFile(ticks_per_beat=TICKS_PER_BEAT, charset="utf-8")
+    song = mido.MidiFile(ticks_per_beat=TICKS_PER_BEAT * performance.notation.beats_per_quarter, charset="utf-8")
     song.tracks.append(_conductor_track(performance))
     for port, assigned in enumerate(split_into_ports(performance.parts)):
         song.tracks.extend(_part_track(part, port, channel) for channel, part in assigned)
@@ -60,18 +73,28 @@ def midi_bytes(performance: Performance) -> bytes:
 
 
 def _conductor_track(performance: Performance) -> mido.MidiTrack:
-    track = mido.MidiTrack()
-    reached = 0
+    track, notation, reached = mido.MidiTrack(), performance.notation, 0
+    if notation.key:
+        name = str(notation.key).replace(" major", "").replace(" minor", "m")
+        track.append(mido.MetaMessage("key_signature", key=name))
     for passage in performance.passages:
         tick = passage.first_beat * TICKS_PER_BEAT
+        quarter_s = passage.beat_s * notation.beats_per_quarter
         track += [
-            mido.MetaMessage("set_tempo", tempo=max(1, round(passage.beat_s * 1e6)), time=tick - reached),
-            mido.MetaMessage("time_signature", numerator=performance.bar_beats, denominator=4),
+            mido.MetaMessage("set_tempo", tempo=max(1, round(quarter_s * 1e6)), time=tick - reached),
+            _time_signature(notation.time_signature),
             mido.MetaMessage("marker", text=passage.name),
         ]
         reached = tick
     track.append(mido.MetaMessage("end_of_track", time=performance.n_beats * TICKS_PER_BEAT - reached))
     return track
+
+
+def _time_signature(text: str) -> mido.MetaMessage:
+    count, unit = map(int, text.split("/"))
+    is_compound = unit >= 8 and count > 3 and not count % 3  # the metronome of 6/8 clicks on dotted quarters
+    clocks = _CLOCKS_PER_WHOLE_NOTE // unit * (3 if is_compound else 1)
+    return mido.MetaMessage("time_signature", numerator=count, denominator=unit, clocks_per_click=clocks)
 
 
 def _part_track(part: Part, port: int, channel: int) -> mido.MidiTrack:

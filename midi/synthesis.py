@@ -111,7 +111,7 @@ def _excerpt(performance: Performance, passages: list[Passage], stop_beat: int) 
     ]
     moved = [replace(each, first_beat=each.first_beat - first_beat) for each in passages]
     n_beats = stop_beat - first_beat
-    return Performance(parts, [*moved, Passage("rest", n_beats, TAIL_S)], performance.bar_beats, n_beats + 1)
+    return Performance(parts, [*moved, Passage("rest", n_beats, TAIL_S)], n_beats + 1)
 
 
 def _mix(files: Sequence[tuple[float, PortFile]], soundfont: Path, n_samples: int, report: Report) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from ...layout import DENSITIES, ENERGIES, REGISTERS, Role, parse_key
-from ...midi.performance import Part, Passage, Performance
+from ...midi.performance import Notation, Part, Passage, Performance
 from .grid import BeatGrid, Span
 from .lanes import assign_lanes, lane_levels
 from .score import HELD, KIT, LANES, LOWEST_PITCH, N_SLOTS, ONSET, STEPS_PER_BEAT, TIMBRES, Score
@@ -23,8 +23,9 @@ _PITCH_RANGE = (26, 100)
 
 
 def perform(score: Score, grid: BeatGrid, dies_away: bool = True) -> Performance:
-    assert grid.layout.key
-    key = parse_key(grid.layout.key)
+    layout = grid.layout
+    assert layout.key and layout.bpm and layout.time_signature
+    key = parse_key(layout.key)
     key_shift = key.tonic - 9 * key.minor
     timbre = TIMBRES[int(score.timbre.mean(0).argmax())]
     passages, notes_by_voice = [], defaultdict(list)
@@ -46,7 +47,8 @@ def perform(score: Score, grid: BeatGrid, dies_away: bool = True) -> Performance
                 notes_by_voice[voice_for(role, lane, timbre)].append(notes + np.array([first_beat, first_beat, 0, 0]))
         first_beat, reached_s = first_beat + span.n_beats, span.end_s
     parts = [_part(voice, np.concatenate(notes)) for voice, notes in notes_by_voice.items()]
-    return Performance(parts, passages, grid.bar_beats, first_beat)
+    notation = Notation(layout.time_signature, key, round(60 / layout.bpm / grid.beat_s))
+    return Performance(parts, passages, first_beat, notation)
 
 
 def read_notes(score: Score, span: Span, lane: str) -> np.ndarray:

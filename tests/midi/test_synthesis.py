@@ -13,7 +13,6 @@ _NOTES = np.stack(np.broadcast_arrays(_STARTS, _STARTS + 0.25, 60, 100), 1)
 MINUTE = Performance(
     [Part("piano", 0, False, 100, 64, 0, _NOTES)],
     [Passage("verse", *each) for each in zip(_FIRST_BEATS, _BEATS_S, strict=True)],
-    bar_beats=4,
     n_beats=120,
 )
 

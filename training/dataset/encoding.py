@@ -32,7 +32,7 @@ class AceStepEncoder:
     family = ACE_STEP
 
     def __init__(self, model: AceStepModel, soundfont: Path) -> None:
-        silence = Performance([], [Passage("rest", 0, 0.5)], 4, 1)
+        silence = Performance([], [Passage("rest", 0, 0.5)], 1)
         synthesize(silence, soundfont, 1)  # a bad SoundFont is one error, and not one for every file
         self._model, self._soundfont, self._sequences = model, soundfont, Sequences.with_layouts(model)
         self.identity = f"{model.code_space} {hashlib.sha256(soundfont.read_bytes()).hexdigest()}"
