@@ -82,7 +82,8 @@ def _parse_or_show(text: str, node_id: str) -> Layout:
     except MusicLayoutError:
         server = PromptServer.instance
         if server.client_id and 0 < len(text) <= MAX_TEXT_BYTES:
-            server.send_sync(_INCOMING, {"node": node_id, "text": text}, server.client_id)
+            message = {"prompt_id": server.last_prompt_id, "node": node_id, "output": {_INCOMING: [text]}}
+            server.send_sync("musiclayout_failed", message, server.client_id)
         raise
 
 

@@ -1,11 +1,10 @@
 /** @file The one place where the pack's widgets are registered. Every other script here only exports. */
 
-import { api } from "../../scripts/api.js";
 import { app } from "../../scripts/app.js";
 import { element } from "./dom.js";
-import { addTimelineWidget, connectTimeline } from "./editor/widget.js";
-import { after, findNode } from "./host.js";
+import { addTimelineWidget, connectTimeline, showIncoming } from "./editor/widget.js";
 import { showNotice } from "./notice.js";
+import { followRuns, restoreOutputs } from "./runs.js";
 import { addTakesWidget, showTakes } from "./takes/widget.js";
 import { addUploadButton } from "./upload.js";
 
@@ -19,11 +18,11 @@ const SET_UP = new Map([
   ["MusicLayoutExtract", (node) => addUploadButton(node, [".mid", ".midi", ".kar", ".rmi"])],
 ]);
 
-const isOurs = (node) => node?.comfyClass?.startsWith("MusicLayout");
-
-function showOutput(node, output) {
-  showNotice(node, output?.text);
-  if (output?.musiclayout_takes) showTakes(node, output.musiclayout_takes);
+function showOutput(node, output, isNew) {
+  if (!node.comfyClass?.startsWith("MusicLayout")) return;
+  showNotice(node, output.text);
+  if (output.musiclayout_takes) showTakes(node, output.musiclayout_takes);
+  if (output.musiclayout_incoming && isNew) showIncoming(node, ...output.musiclayout_incoming);
 }
 
 app.registerExtension({
@@ -32,30 +31,12 @@ app.registerExtension({
   init() {
     const links = STYLE_SHEETS.map((path) => ({ rel: "stylesheet", href: new URL(path, import.meta.url) }));
     document.head.append(...links.map((attributes) => element("link", attributes)));
-    // A run that has nothing to say sends nothing, so the last run's notice goes when the node starts.
-    api.addEventListener("executing", ({ detail }) => {
-      const node = findNode(detail);
-      if (isOurs(node)) showNotice(node, []);
-    });
-    api.addEventListener("musiclayout_incoming", ({ detail }) => {
-      const node = findNode(detail.node);
-      if (isOurs(node)) node.onExecuted({ musiclayout_incoming: [detail.text] });
-    });
+    followRuns(showOutput);
   },
 
   getCustomWidgets: () => ({ MUSICLAYOUT_TIMELINE: addTimelineWidget }),
 
-  nodeCreated(node) {
-    if (!isOurs(node)) return;
-    SET_UP.get(node.comfyClass)?.(node);
-    after(node, "onExecuted", (output) => showOutput(node, output));
-  },
+  nodeCreated: (node) => SET_UP.get(node.comfyClass)?.(node),
 
-  // ComfyUI builds the nodes anew after its own undo and on a change of tab, then hands back their outputs.
-  onNodeOutputsUpdated(outputs) {
-    for (const [id, output] of Object.entries(outputs ?? {})) {
-      const node = findNode(id);
-      if (isOurs(node)) showOutput(node, output);
-    }
-  },
+  onNodeOutputsUpdated: restoreOutputs,
 });

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import uuid
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -16,8 +17,8 @@ _FLAGS = (
 _SETTINGS = {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False, "Comfy.EnableTooltips": False}
 
 _BUILD = """async ({nodes, links}) => {
-  await app.loadGraphData({version: 0.4, nodes: [], links: [], last_node_id: 0, last_link_id: 0}, true, true,
-                          app.extensionManager.workflow.activeWorkflow);
+  const blank = {id: crypto.randomUUID(), version: 0.4, nodes: [], links: [], last_node_id: 0, last_link_id: 0};
+  await app.loadGraphData(blank, true, true, app.extensionManager.workflow.activeWorkflow);
   const made = {};
   for (const [name, {type, pos, size, values = {}}] of Object.entries(nodes)) {
     const node = (made[name] = LiteGraph.createNode(type));
@@ -134,6 +135,14 @@ class Studio:
         while not (history := self.comfy.json(path)):
             self.page.wait_for_timeout(50)
         return history[ending["prompt_id"]]
+
+    def send_output(self, title, output):
+        """Give a node an output, as if from a run of this workflow."""
+        job, run = {"workflow_id": self.page.evaluate("app.rootGraph.id")}, uuid.uuid4().hex
+        self.page.route(f"**/jobs/{run}", lambda route: route.fulfill(json=job))
+        message = {"prompt_id": run, "node": self.id_of(title), "output": output}
+        with self.page.expect_response(f"**/jobs/{run}"):
+            self.page.evaluate("(message) => app.api.dispatchCustomEvent('executed', message)", message)
 
     def workflow(self):
         return self.page.evaluate("async () => JSON.parse(JSON.stringify((await app.graphToPrompt()).workflow))")

@@ -9,49 +9,19 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from .browser import PAGES, Editor, song_graph
+from .browser import Editor, song_graph
+from .editing import EDIT, STARTER, after_a_planner, alone, executed_sections, one_page, plan
 
 FOURTEEN = (Path(__file__).parent / "fourteen_sections.json").read_text()
-STARTER = [("intro", 0, 8), ("chorus", 8, 24), ("outro", 24, 32)]
-EDIT = {"type": "MusicLayoutEdit", "pos": [100, 160]}
 PREVIEW = {"type": "MusicLayoutPreview", "pos": [100, 160], "size": [900, 640]}
 MARKUP = '<img src=x onerror="window.injected=1">'
-
-one_page = pytest.mark.parametrize("open_page", PAGES[:1], indirect=True, scope="module")
-
-
-def plan(*labels):
-    sections = [
-        {"id": f"s{n}", "start": 8 * n, "end": 8 * n + 8, "label": label, "roles": ["bass:low:med:med"]}
-        for n, label in enumerate(labels)
-    ]
-    return json.dumps({"bpm": 120, "time_signature": "4/4", "sections": sections})
-
-
-def alone(studio, **values):
-    """An editor whose JSON output is shown by a node titled "show"."""
-    studio.build({"edit": EDIT | {"values": values}, "show": {"type": "PreviewAny"}}, [("edit", 1, "show", "source")])
-    return Editor(studio)
-
-
-def after_a_planner(studio, text):
-    planner = {"type": "PrimitiveStringMultiline", "values": {"value": text}}
-    studio.build(
-        {"edit": EDIT, "planner": planner, "show": {"type": "PreviewAny"}},
-        [("planner", 0, "edit", "text"), ("edit", 1, "show", "source")],
-    )
-    return Editor(studio)
-
-
-def executed_sections(studio):
-    return json.loads(studio.queue()["outputs"][studio.id_of("show")]["text"][0])["sections"]
 
 
 def test_drag_paint_undo_save_reload_and_queue(studio, request):
     editor = alone(studio)
     assert (studio.page.locator(".lg-node").count() > 0) == studio.vue_nodes
     version = studio.page.evaluate("window.__COMFYUI_FRONTEND_VERSION__")
-    assert version.startswith("1.58") == ("newer" in request.node.name)
+    assert version.startswith("1.62") == ("newer" in request.node.name)
     position = studio.on_node("edit", "[...node.pos]")
 
     editor.drag(8, 12.4)
@@ -145,7 +115,7 @@ def test_upload_then_save_shows_a_notice(studio):
     expect(studio.page.locator(".ml-notice")).to_contain_text("Saved layouts/layout_")
     saved = {node["title"]: node["widgets_values"] for node in studio.workflow()["nodes"]}
     assert (saved["load"], saved["save"]) == (["cue é.json"], ["layouts/layout", "json"])
-    studio.on_node("save", "node.onExecuted({})")
+    studio.send_output("save", {})
     expect(studio.page.locator(".ml-notice")).to_have_count(0)
 
 
@@ -163,7 +133,7 @@ def test_markup_in_a_shared_workflow_stays_text(studio):
     studio.set_value("edit", "timeline", json.dumps(layout))
     expect(editor.status).to_contain_text("unknown instrument '<img")
     record = tone_record(studio, valid) | {"title": MARKUP, "notes": [MARKUP], "warnings": [MARKUP]}
-    studio.on_node("preview", "node.onExecuted(argument)", {"musiclayout_takes": [record], "text": [MARKUP]})
+    studio.send_output("preview", {"musiclayout_takes": [record], "text": [MARKUP]})
     expect(studio.page.locator(".ml-warning")).to_contain_text(MARKUP)
     expect(studio.page.locator(".ml-notice")).to_have_text(MARKUP)
     assert studio.page.locator(".ml-frame img").count() == 0
@@ -324,7 +294,7 @@ def test_text_and_timeline_follow_each_other_and_errors_show_at_the_section(stud
 def test_an_edit_made_while_a_plan_is_on_its_way_is_kept(studio):
     editor = after_a_planner(studio, plan("verse"))
     editor.drag(8, 4)
-    studio.on_node("edit", "node.onExecuted(argument)", {"musiclayout_incoming": [plan("verse")]})
+    studio.send_output("edit", {"musiclayout_incoming": [plan("verse")]})
     assert editor.spans()[0] == ("intro", 0, 4)
 
 
@@ -367,7 +337,7 @@ def test_sections_seeking_loops_and_loudness_reach_the_speakers(studio):
         tone_record(studio, plan("hook"), seconds=8, loop=True),
         tone_record(studio, plan("hook"), filename="gone.flac"),
     ]
-    studio.on_node("preview", "node.onExecuted({musiclayout_takes: argument})", records)
+    studio.send_output("preview", {"musiclayout_takes": records})
     song, loop, gone = (studio.page.locator(".ml-take").nth(index) for index in range(3))
     studio.page.evaluate(
         """() => {

@@ -1,5 +1,3 @@
-from uuid import uuid4
-
 from playwright.sync_api import expect
 
 from .browser import Editor, song_graph
@@ -7,7 +5,7 @@ from .contrast import contrasts, unreadable
 
 
 def test_every_text_and_icon_can_be_read_in_both_themes(studio):
-    nodes, links = song_graph(f"warm synth pop, take {uuid4()}", takes=1, preview_size=[560, 300])
+    nodes, links = song_graph("warm synth pop", takes=1, preview_size=[560, 300])
     nodes["edit"] |= {"pos": [700, 160]}
     studio.build(nodes, links)
     editor = Editor(studio)

@@ -76,14 +76,13 @@ export function connectTimeline(node) {
   after(node, "onConfigure", readHold);
   after(node, "onConnectionsChange", () => queueMicrotask(refreshBanner));
 
-  after(node, "onExecuted", (output) => {
-    const [text] = output?.musiclayout_incoming ?? [];
-    if (text === undefined || !connected().length) return;
+  editors.get(node).receive = (text) => {
+    if (!connected().length) return;
     node.properties[LAST_INPUT] = text;
     // A run that was queued before the first edit must not replace it.
     if (!hold.value) store.setText(text, { held: false, heldOnUndo: true });
     readHold();
-  });
+  };
 
   // While the input is followed the text is unused, but a new one would make ComfyUI run everything downstream again.
   widget.serializeValue = () => {
@@ -94,4 +93,9 @@ export function connectTimeline(node) {
 
   growTo(node, ...FIRST_SIZE);
   refreshBanner();
+}
+
+/** Take the layout that a run has brought to the node's input. */
+export function showIncoming(node, text) {
+  editors.get(node)?.receive(text);
 }
