@@ -7,13 +7,14 @@ import torch
 
 from .. import generation
 from ..audio.files import read_audio
-from ..generation import ComposeSettings, RenderSettings
+from ..generation import ComposeSettings, Conditions, RenderSettings
+from ..generation.compose import compose_settled, settle_layout
 from ..generation.processes import joined
-from ..generation.settings import parse_guidance, parse_steering
+from ..generation.settings import parse_guidance, parse_steering, take_seeds
 from ..layout import Layout
 from ..models.interface import Model
 from ..models.progress import Progress
-from ..planning import Planner, Request, settle, understood
+from ..planning import Planner, Request, understood
 from .layouts import summary
 from .model_choice import add_model_arguments
 from .progress import terminal_progress
@@ -49,6 +50,7 @@ def run(arguments: Namespace) -> None:
     paths = output_paths(arguments)
     request = chosen_request(arguments)
     source = given_layout(arguments, request) if arguments.layout else Planner(request)
+    request = source.request if isinstance(source, Planner) else request
     composing = ComposeSettings(
         language=arguments.language, loop=arguments.loop, steering=parse_steering(arguments.steering)
     )
@@ -57,31 +59,24 @@ def run(arguments: Namespace) -> None:
     with joined(arguments.device) as processes, terminal_progress() as progress:
         model = load_for_output(arguments, processes, progress)
         timbre = model.encode_timbre(torch.from_numpy(reference[0]), reference[1]) if reference else None
-        layout = processes.agree(
-            _layout(model, source, request, arguments.seed, progress) if processes.is_main else None
+        (layout,) = processes.gather(
+            [_layout(model, source, request, arguments, progress)] if processes.is_main else []
         )
-        assert layout
-        batch = generation.compose(
-            model,
-            request,
-            layout,
-            seed=arguments.seed,
-            takes=arguments.takes,
-            share=processes.own,
-            settings=composing,
-            progress=progress,
-        )
+        seeds = processes.share(take_seeds(arguments.seed, arguments.takes))
+        batch = compose_settled(model, Conditions.of(request, composing.language), layout, seeds, composing, progress)
         # One take at a time, so that memory does not grow with the batch.
         takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
         results = processes.gather(
             [save_song(model, *pair) for pair in zip(takes, processes.share(paths), strict=True)]
         )
     if processes.is_main:
-        print(summary(batch[0].layout), *best_first(results), sep="\n")
+        print(summary(layout), *best_first(results), sep="\n")
 
 
-def _layout(model: Model, source: Layout | Planner, request: Request, seed: int, progress: Progress) -> Layout:
-    if isinstance(source, Layout):
-        return settle(model, source, request, seed)
-    print(understood(source.request))
-    return source.plan(model, seed, progress)
+def _layout(
+    model: Model, source: Layout | Planner, request: Request, arguments: Namespace, progress: Progress
+) -> Layout:
+    if isinstance(source, Planner):
+        print(understood(request))
+        source = source.plan(model, arguments.seed, progress)
+    return settle_layout(model, request, source, arguments.seed, arguments.loop)

@@ -4,6 +4,7 @@ from ..audio.analysis.check import Report
 from ..models import load_model
 from ..planning.planner import plan
 from .compose import compose
+from .conditions import Conditions
 from .ranking import check, rank
 from .redo import redo
 from .render import midi_of, render
@@ -14,6 +15,7 @@ from .take_file import load_take, save_take
 __all__ = [
     "Codes",
     "ComposeSettings",
+    "Conditions",
     "RenderSettings",
     "Report",
     "Steering",

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -14,6 +15,8 @@ from ..models.interface import CodeDecoder, Model, Text
 from ..models.progress import Progress, no_progress
 from ..models.sampling import sample_top_p
 from ..planning import Request, as_request, settle
+from ..planning.prompt.lyrics import assign_lyrics
+from .conditions import Conditions
 from .looping import in_whole_bars, with_overhang
 from .render import render
 from .settings import ComposeSettings, check_duration, derive_seed, take_seeds
@@ -38,34 +41,46 @@ def compose(
     *,
     seed: int = 0,
     takes: int = 1,
-    share: slice = slice(None),
     settings: ComposeSettings | None = None,
     progress: Progress = no_progress,
 ) -> list[Codes]:
-    """Write `takes` different code sequences. A tempo, key or metre that the layout lacks is settled first.
+    """Write `takes` different code sequences. A tempo, key or metre that the layout lacks is settled first."""
+    settings, seeds, request = settings or ComposeSettings(), take_seeds(seed, takes), as_request(prompt)
+    layout = settle_layout(model, request, layout, seed, settings.loop)
+    return compose_settled(model, Conditions.of(request, settings.language), layout, seeds, settings, progress)
 
-    `share` picks some of the takes, for a process that is one of several.
-    """
-    settings = settings or ComposeSettings()
-    seeds = take_seeds(seed, takes)[share]
+
+def settle_layout(model: Model, request: Request, layout: Layout, seed: int, loop: bool) -> Layout:
+    """With all that it lacks and the request or the model can give: lyrics, tempo, key and metre."""
+    check_duration(layout.duration_s)
+    if not layout.has_lyrics:
+        layout = assign_lyrics(layout, request.lyrics)
+    layout = settle(model, layout, request, seed)
+    if layout.has_lyrics and not model.sings:
+        log.warning("%s does not sing. The lyrics shape the layout, and the music is instrumental.", model.name)
+    return in_whole_bars(layout) if loop else layout
+
+
+def compose_settled(
+    model: Model,
+    conditions: Conditions,
+    layout: Layout,
+    seeds: Sequence[int],
+    settings: ComposeSettings,
+    progress: Progress,
+) -> list[Codes]:
+    """One take for each seed."""
     if not seeds:
         return []
-    check_duration(layout.duration_s)
-    request = as_request(prompt)
-    prompt, layout = request.prompt, settle(model, layout, request, seed)
-    if settings.loop:
-        layout = in_whole_bars(layout)
-    if not model.sings and any(section.lyrics for section in layout.sections):
-        log.warning("%s does not sing. The lyrics shape the layout, and the music is instrumental.", model.name)
     played = with_overhang(layout) if settings.loop else layout
     if settings.steering.guide:
         mini = load_model("mini")
-        indices = [_follow_guide(model, mini, prompt, played, each, progress) for each in seeds]
+        indices = [_follow_guide(model, mini, conditions, played, each, progress) for each in seeds]
     else:
-        indices = write_codes(model, prompt, played, open_codes(model, played), seeds, settings, progress)
+        indices = write_codes(model, conditions, played, open_codes(model, played), seeds, settings, progress)
     return [
-        Codes(prompt, layout, each, take_seed, settings, model.name, model.fingerprint, model.code_space)
-        for each, take_seed in zip(indices, seeds, strict=True)
+        Codes(conditions, layout, each, seed, settings, model.name, model.fingerprint, model.code_space)
+        for each, seed in zip(indices, seeds, strict=True)
     ]
 
 
@@ -81,10 +96,10 @@ def open_codes(model: Model, layout: Layout) -> Tensor:
 @torch.inference_mode()
 def write_codes(
     model: Model,
-    prompt: str,
+    conditions: Conditions,
     layout: Layout,
     given: Tensor,
-    seeds: list[int],
+    seeds: Sequence[int],
     settings: ComposeSettings,
     progress: Progress,
 ) -> list[Tensor]:
@@ -92,9 +107,9 @@ def write_codes(
     if settings.lm_guidance is None:
         settings = replace(settings, lm_guidance=model.defaults.lm_guidance)
     guided = settings.lm_guidance != 1
-    song, spans = song_text(prompt, layout, settings), model.code_spans(layout)
+    song, spans = song_text(conditions, layout, settings.steering), model.code_spans(layout)
     passages = [
-        _Passage(span, section_text(model, song, section, settings))
+        _Passage(span, section_text(model, song, section, settings.steering))
         for section, span in zip(layout.sections, spans, strict=True)
     ]
     sources = _copied_frames(model, layout, settings).masked_fill(given != OPEN, -1)
@@ -137,7 +152,7 @@ class _Writer:
     """Fills in the codes of one batch, a frame at a time. Frames that need no sampling are prefilled together later."""
 
     def __init__(
-        self, decoder: CodeDecoder, given: Tensor, sources: Tensor, seeds: list[int], settings: ComposeSettings
+        self, decoder: CodeDecoder, given: Tensor, sources: Tensor, seeds: Sequence[int], settings: ComposeSettings
     ) -> None:
         self.decoder, self.settings = decoder, settings
         self.codes = given.repeat(len(seeds), 1, 1).to(decoder.device)
@@ -171,9 +186,11 @@ class _Writer:
         return sample_top_p(logits, self.uniform[:, frame, codebook], self.settings.temperature, self.settings.top_p)
 
 
-def _follow_guide(model: Model, mini: Model, prompt: str, layout: Layout, seed: int, progress: Progress) -> Tensor:
+def _follow_guide(
+    model: Model, mini: Model, conditions: Conditions, layout: Layout, seed: int, progress: Progress
+) -> Tensor:
     """The codes of `mini`'s audio for this layout, which the model then renders as a cover."""
     wordless = replace(layout, sections=tuple(replace(section, lyrics="") for section in layout.sections))
-    (sketch,) = compose(mini, prompt, wordless, seed=seed, progress=progress)
+    (sketch,) = compose_settled(mini, conditions, wordless, [seed], ComposeSettings(), progress)
     guide = render(mini, sketch, progress=progress)
     return model.tokenize(guide.waveform, guide.sample_rate, layout)

@@ -33,13 +33,9 @@ class Processes:
         placement = Placement(self.accelerator.device if self.accelerator else self._device)
         return Placement("cpu", torch.float32) if trains and placement.device.type == "cpu" else placement
 
-    @property
-    def own(self) -> slice:
-        return slice(self.index, None, self.count)
-
     def share(self, items: Sequence[Item]) -> Sequence[Item]:
         """This process's part of what all of them have."""
-        return items[self.own]
+        return items[self.index :: self.count]
 
     def gather(self, items: Sequence[Item]) -> list[Item]:
         """Every process's items, the main one's first. It waits for all of them."""

@@ -55,7 +55,7 @@ def redo(
     splice = Splice(take, layout, unchanged, old.settings.loop)
     to_write = _loosened(model, old_played, old.indices, played, unchanged, named)
     code_seeds = [derive_seed("redo", old.seed, *old.redo_seeds, each) for each in seeds]
-    written = write_codes(model, old.prompt, to_write, given, code_seeds, old.settings, progress)
+    written = write_codes(model, old.conditions, to_write, given, code_seeds, old.settings, progress)
 
     results = []
     for indices, redo_seed in zip(written, seeds, strict=True):
@@ -64,7 +64,7 @@ def redo(
         for excerpt in excerpts:
             part = slice(excerpt.frames.start, excerpt.frames.stop)
             kept = Kept(by_code[part].flatten(0, 1), (sources[part] >= 0).repeat_interleave(by_code.shape[1])[:, None])
-            made = render_latents(model, codes, take.settings, take.timbre, progress, kept, excerpt)
+            made = render_latents(model, codes, take.settings, progress, kept, excerpt)
             by_code[part] = made.view_as(by_code[part])
         latents = by_code.flatten(0, 1)
         waveform = splice(play(model, codes, latents, progress, splice.spans))

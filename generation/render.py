@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -21,7 +20,6 @@ from .take import Codes, Take
 
 log = logging.getLogger(__name__)
 _FADE_OUT_S = 0.3
-_shared_song_text = lru_cache(maxsize=1)(song_text)  # the takes of a batch or a sweep have the same
 
 
 @torch.no_grad()
@@ -33,14 +31,14 @@ def render(
     timbre: Tensor | None = None,
     progress: Progress = no_progress,
 ) -> Take:
-    """One take, exactly as long as its layout. `timbre` comes from `model.encode_timbre`."""
+    """One take, exactly as long as its layout. `timbre`, from `model.encode_timbre`, replaces the codes' own."""
+    if timbre is not None:
+        codes = replace(codes, conditions=replace(codes.conditions, timbre=timbre))
     settings = with_defaults(model, settings or RenderSettings())
-    latents = render_latents(model, codes, settings, timbre, progress)
+    latents = render_latents(model, codes, settings, progress)
     waveform = play(model, codes, latents, progress)
     gain = gain_under_ceiling(waveform)
-    return Take(
-        codes, settings, latents, waveform.mul_(gain), model.sample_rate, gain, model.fingerprint, model.name, timbre
-    )
+    return Take(codes, settings, latents, waveform.mul_(gain), model.sample_rate, gain, model.fingerprint, model.name)
 
 
 def midi_of(model: Model, take: Take) -> bytes:
@@ -73,7 +71,6 @@ def render_latents(
     model: Model,
     codes: Codes,
     settings: RenderSettings,
-    timbre: Tensor | None,
     progress: Progress,
     kept: Kept | None = None,
     excerpt: Excerpt | None = None,
@@ -85,7 +82,7 @@ def render_latents(
     excerpt = excerpt or Excerpt(range(len(codes.indices)), codes.played_layout)
     layout, frames = excerpt.layout, excerpt.frames
     guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
-    text = _shared_song_text(codes.prompt, layout, codes.settings)
+    text, timbre = song_text(codes.conditions, layout, codes.settings.steering), codes.conditions.timbre
     with model.denoiser(text, layout, codes.indices[frames.start : frames.stop], guidance.branches, timbre) as denoiser:
         seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds) + frames.start
         latents = sample(denoiser, guidance, schedule(settings.steps, settings.shift), seed, progress, kept)

@@ -6,8 +6,8 @@ from torch import Tensor
 from ..layout import Layout, Section, bar_seconds
 from ..models.interface import Model, Text
 from ..models.wording import describe_roles, label_name, section_tag
-from ..planning import read_request
-from .settings import ComposeSettings
+from .conditions import Conditions
+from .settings import Steering
 
 KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}
 """How much of each phrase a repeat takes from its source. The LM writes the rest, carrying on from there."""
@@ -15,22 +15,21 @@ KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}
 _PHRASE_BARS, _ENDING_BARS = 4, 2
 
 
-def song_text(prompt: str, layout: Layout, settings: ComposeSettings) -> Text:
+def song_text(conditions: Conditions, layout: Layout, steering: Steering) -> Text:
     """The whole song's caption and lyrics stream."""
-    sung = any(section.lyrics for section in layout.sections)
-    if settings.steering.tags:
+    if steering.tags:
         blocks = [f"{section_tag(section)}\n{section.lyrics}".strip() for section in layout.sections]
     else:
         blocks = [f"[{label_name(section.label)}]\n{section.lyrics}" for section in layout.sections if section.lyrics]
-    caption = read_request(prompt).caption
-    if not sung and "instrumental" not in caption.casefold():
+    caption = conditions.caption
+    if not layout.has_lyrics and "instrumental" not in caption.casefold():
         caption = _join(caption, "instrumental")  # tags alone do not tell a singing model to keep quiet
-    return Text(caption, "\n\n".join(blocks), settings.language)
+    return Text(caption, "\n\n".join(blocks), conditions.language)
 
 
-def section_text(model: Model, song: Text, section: Section, settings: ComposeSettings) -> Text:
+def section_text(model: Model, song: Text, section: Section, steering: Steering) -> Text:
     """The words under which one section's codes are written."""
-    if model.reads_layouts or not settings.steering.captions:
+    if model.reads_layouts or not steering.captions:
         return song
     return Text(_join(song.caption, section.prompt, describe_roles(section)), song.lyrics, song.language)
 

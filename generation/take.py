@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from ..layout import Layout
+from .conditions import Conditions
 from .looping import with_overhang
 from .settings import ComposeSettings, RenderSettings
 
@@ -13,7 +14,7 @@ from .settings import ComposeSettings, RenderSettings
 class Codes:
     """One take as the LM wrote it."""
 
-    prompt: str
+    conditions: Conditions
     layout: Layout
     indices: Tensor  # int64 [frames, codebooks]
     seed: int  # composing one take with this seed writes these codes again
@@ -22,6 +23,10 @@ class Codes:
     fingerprint: str
     code_space: str
     redo_seeds: tuple[int, ...] = ()  # one for each time that part of it was made again
+
+    @property
+    def prompt(self) -> str:
+        return self.conditions.prompt
 
     @property
     def played_layout(self) -> Layout:
@@ -41,11 +46,14 @@ class Take:
     gain: float  # already applied to the waveform
     fingerprint: str  # of the weights that rendered it
     model_name: str
-    timbre: Tensor | None = None
 
     @property
     def layout(self) -> Layout:
         return self.codes.layout
+
+    @property
+    def timbre(self) -> Tensor | None:
+        return self.codes.conditions.timbre
 
     @property
     def title(self) -> str:

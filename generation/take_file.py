@@ -2,11 +2,13 @@
 
 import json
 import zlib
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, FiniteFloat, TypeAdapter
 from safetensors import SafetensorError
 from torch import Tensor
 
@@ -15,10 +17,12 @@ from ..errors import MusicLayoutError
 from ..files import check_writable, write_bytes
 from ..layout import Layout, parse_layout, to_json
 from ..layout.errors import shown
+from ..planning import read_request
+from .conditions import Conditions
 from .settings import ComposeSettings, RenderSettings
 from .take import Codes, Take
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _Weights(BaseModel):
@@ -29,6 +33,9 @@ class _Weights(BaseModel):
 class _Record(BaseModel):
     version: int
     prompt: str
+    caption: str
+    lyrics: str
+    language: str
     layout: str
     seed: int
     redo_seeds: tuple[int, ...]
@@ -81,7 +88,7 @@ def load_take(path: str | Path) -> Take:
     waveform, sample_rate = read_audio(path)
     composer, renderer = record.composed_by, record.rendered_by
     codes = Codes(
-        record.prompt,
+        Conditions(record.prompt, record.caption, record.lyrics, record.language, tensors.get("timbre")),
         layout,
         tensors["codes"].long(),
         record.seed,
@@ -100,7 +107,6 @@ def load_take(path: str | Path) -> Take:
         record.gain,
         renderer.fingerprint,
         renderer.name,
-        tensors.get("timbre"),
     )
 
 
@@ -111,6 +117,8 @@ def _unpack(packed: bytes, path: Path) -> tuple[_Record, Layout, dict[str, Tenso
     try:
         tensors = safetensors.torch.load(packed[:-4])
         stored = json.loads(tensors["record"].numpy().tobytes())
+        if stored["version"] == 1:
+            stored = _from_version_1(stored)
         if (version := stored["version"]) == FORMAT_VERSION:
             record = _Record.model_validate(stored)
             layout = parse_layout(record.layout)
@@ -121,8 +129,16 @@ def _unpack(packed: bytes, path: Path) -> tuple[_Record, Layout, dict[str, Tenso
     if version == FORMAT_VERSION:
         raise damaged
     raise MusicLayoutError(
-        f"{path} is a take of format version {shown(version)}; this release reads version {FORMAT_VERSION}."
+        f"{path} is a take of format version {shown(version)}; this release reads up to version {FORMAT_VERSION}."
     )
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """It has no caption, because each stage read the prompt again."""
+    caption = TypeAdapter(str).validate_python(stored["prompt"])
+    with suppress(MusicLayoutError):  # a take opens even if its prompt would be refused today
+        caption = read_request(caption).caption
+    return stored | {"version": 2, "caption": caption, "lyrics": "", "language": stored["compose"]["language"]}
 
 
 def _agree(record: _Record, layout: Layout, codes: Tensor, latents: Tensor) -> bool:
@@ -137,10 +153,13 @@ def _checksum(data: bytes) -> bytes:
 
 
 def _pack(take: Take) -> bytes:
-    codes = take.codes
+    codes, conditions = take.codes, take.codes.conditions
     record = _Record(
         version=FORMAT_VERSION,
-        prompt=codes.prompt,
+        prompt=conditions.prompt,
+        caption=conditions.caption,
+        lyrics=conditions.lyrics,
+        language=conditions.language,
         layout=to_json(codes.layout),
         seed=codes.seed,
         redo_seeds=codes.redo_seeds,

@@ -155,6 +155,10 @@ class Layout:
     def duration_s(self) -> float:
         return self.sections[-1].end_s
 
+    @property
+    def has_lyrics(self) -> bool:
+        return any(section.lyrics for section in self.sections)
+
     @cached_property
     def families(self) -> Mapping[str, tuple[Section, ...]]:
         """The members of each named family, in order of first use."""

@@ -31,7 +31,7 @@ class NativeConditioning(io.ComfyNode):
     def execute(cls, clip: io.Clip.Type, codes: Codes) -> io.NodeOutput:
         if codes.settings.loop:
             raise MusicLayoutError("Only Render Music can close a loop. Turn loop off to use the stock sampler.")
-        text = without_control_tokens(song_text(codes.prompt, codes.layout, codes.settings))
+        text = without_control_tokens(song_text(codes.conditions, codes.layout, codes.settings.steering))
         fields, latent_shape = handover(text, codes.layout, codes.code_space, len(codes.indices))
         conditioning = clip.encode_from_tokens_scheduled(clip.tokenize(**fields, generate_audio_codes=False))
         if not all("conditioning_lyrics" in extras for _, extras in conditioning):

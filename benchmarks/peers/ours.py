@@ -9,7 +9,7 @@ import workload
 from clock import Clock
 from workload import N_TAKES, PROMPT
 
-from musiclayout.generation import ComposeSettings, compose, redo, render
+from musiclayout.generation import ComposeSettings, Conditions, compose, redo, render
 from musiclayout.generation.compose import OPEN, write_codes
 from musiclayout.models.acestep import code_decoder
 from musiclayout.models.acestep.encoders import FRAMES_PER_CODE, N_CODES
@@ -48,7 +48,7 @@ def time_steps(model, key, n_takes, prefills=False):
             count()
 
     with nullcontext() if prefills else patch.object(code_decoder, "prefill", skip_prefill):
-        write_codes(model, PROMPT, layout, given, list(range(n_takes)), ComposeSettings(), progress)
+        write_codes(model, Conditions.of(PROMPT), layout, given, list(range(n_takes)), ComposeSettings(), progress)
 
 
 def guided_logits(model):
@@ -97,7 +97,7 @@ def counts():
     given = random_codes(job.n_codes)
     given[job.n_past] = OPEN
     read.clear()
-    write_codes(model, PROMPT, layout, given, [0], ComposeSettings(), no_progress)
+    write_codes(model, Conditions.of(PROMPT), layout, given, [0], ComposeSettings(), no_progress)
     clock.record("tokens to the middle", sum(read))
 
 

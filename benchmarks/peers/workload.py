@@ -9,7 +9,7 @@ from functools import cache
 import torch
 from tokenizers import ByteLevelBPETokenizer
 
-from musiclayout.generation import ComposeSettings
+from musiclayout.generation import Conditions, Steering
 from musiclayout.generation.steering import song_text
 from musiclayout.layout import Layout, Role, Section
 from musiclayout.models import load_model
@@ -68,7 +68,7 @@ def song(seconds):
 
 
 def text_of(layout):
-    return song_text(PROMPT, layout, ComposeSettings())
+    return song_text(Conditions.of(PROMPT), layout, Steering())
 
 
 def redone_frames(model, layout):

@@ -15,7 +15,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ...files import atomic_write
-from ...generation import Codes, ComposeSettings, RenderSettings
+from ...generation import Codes, ComposeSettings, Conditions, RenderSettings
 from ...generation.render import render_latents, with_defaults
 from ...layout import Layout, bar_seconds
 from ...models.mini.model import MiniModel
@@ -71,7 +71,16 @@ def numbered(items: Sequence[Item], name: str) -> Iterable[tuple[int, Item]]:
 
 def as_codes(model: MiniModel, piece: Piece, indices: Tensor) -> Codes:
     settings = ComposeSettings()
-    return Codes(piece.caption, piece.layout, indices, 0, settings, model.name, model.fingerprint, model.code_space)
+    return Codes(
+        Conditions.of(piece.caption),
+        piece.layout,
+        indices,
+        0,
+        settings,
+        model.name,
+        model.fingerprint,
+        model.code_space,
+    )
 
 
 def true_codes(model: MiniModel, piece: Piece) -> Tensor:
@@ -81,7 +90,7 @@ def true_codes(model: MiniModel, piece: Piece) -> Tensor:
 @torch.no_grad()
 def rendered_score(model: MiniModel, codes: Codes, guidance: tuple[float, float, float] | None = None) -> Score:
     settings = with_defaults(model, RenderSettings(guidance))
-    return model.score(render_latents(model, codes, settings, None, no_progress))
+    return model.score(render_latents(model, codes, settings, no_progress))
 
 
 def coded_notes(model: MiniModel, indices: Tensor) -> np.ndarray:

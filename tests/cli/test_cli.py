@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 import soundfile
@@ -7,7 +8,8 @@ from PIL import Image
 
 from musiclayout.cli import main
 from musiclayout.generation import load_take
-from musiclayout.layout import read_layout, write_layout
+from musiclayout.layout import Layout, read_layout, write_layout
+from musiclayout.planning import read_request, settle
 
 from ..random_checkpoints import write_checkpoints
 from ..songs import QUIET, SHORT, section, song
@@ -78,6 +80,24 @@ def test_a_mistake_gives_one_message_and_no_file(capsys, folder, arguments, caus
     (message,) = [line for line in capsys.readouterr().err.splitlines() if "error:" in line]
     assert cause in message
     assert [path.name for path in folder.iterdir()] == ["short.json"]
+
+
+@pytest.mark.parametrize("options", ["--duration 4", "--layout bare.json --steering tags,captions"])
+def test_a_run_reads_its_prompt_and_settles_once_and_a_redo_not_at_all(options):
+    write_layout(Layout(SHORT.sections), "bare.json")
+    prompt, calls = "calm piano, no drums", Counter()
+
+    def count(frame, event, _):
+        if event == "call" and frame.f_code in (read_request.__code__, settle.__code__):
+            calls[frame.f_code.co_name] += frame.f_locals.get("prompt", prompt) == prompt
+
+    sys.setprofile(count)
+    try:
+        assert main(["generate", prompt, *options.split(), "--takes", "2", "-o", "a.wav"]) == 0
+        assert main(["redo", "a-01.wav", "--sections", "s0", "-o", "b.wav"]) == 0
+    finally:
+        sys.setprofile(None)
+    assert calls == {"read_request": 1, "settle": 1}
 
 
 def test_an_empty_lyrics_file_gets_a_notice(caplog, folder):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from musiclayout.errors import MusicLayoutError
-from musiclayout.generation import ComposeSettings, Steering, compose, load_model, plan, render
+from musiclayout.generation import ComposeSettings, Conditions, Steering, compose, load_model, plan, render
 from musiclayout.generation.steering import reuse_sources, section_text, song_text
 from musiclayout.layout import Layout, parse_layout, to_json
 from musiclayout.models.sampling import sample_top_p
@@ -103,14 +103,14 @@ def test_limits_are_named(mini, arguments, cause):
 class TestSteering:
     def test_the_layout_becomes_tags_and_lyrics_stay_in_their_sections(self):
         layout = song(SHORT.sections[0], replace(SHORT.sections[1], lyrics="Hold on"))
-        assert song_text("pop", layout, ComposeSettings()).lyrics == (
+        assert song_text(Conditions.of("pop"), layout, Steering()).lyrics == (
             "[Intro - piano, strings]\n\n[Chorus - piano, bass, synth lead, drums]\nHold on"
         )
-        assert song_text("pop", layout, ComposeSettings(steering=Steering(tags=False))).lyrics == "[Chorus]\nHold on"
+        assert song_text(Conditions.of("pop"), layout, Steering(tags=False)).lyrics == "[Chorus]\nHold on"
 
     def test_each_section_has_a_caption_from_its_roles(self, ace_step):
-        whole = song_text("warm pop", SHORT, ComposeSettings())
-        text = section_text(ace_step, whole, replace(SHORT.sections[0], prompt="rubato"), ComposeSettings())
+        whole = song_text(Conditions.of("warm pop"), SHORT, Steering())
+        text = section_text(ace_step, whole, replace(SHORT.sections[0], prompt="rubato"), Steering())
         assert text.caption == "warm pop, instrumental, rubato, soft sparse piano, soft sparse strings"
 
     @pytest.mark.parametrize(("variation", "n_kept"), [("same", 40), ("light_var", 30), ("strong_var", 10)])

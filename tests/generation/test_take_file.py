@@ -77,7 +77,7 @@ def test_files_that_hold_no_usable_take_are_refused(take, tmp_path, monkeypatch)
     (tmp_path / "flipped.wav").write_bytes(whole[:-100] + bytes([whole[-100] ^ 1]) + whole[-99:])
     save_take(replace(take, latents=take.latents[:-1]), tmp_path / "uneven.wav")
     with monkeypatch.context() as patch:
-        patch.setattr(take_file, "FORMAT_VERSION", 2)
+        patch.setattr(take_file, "FORMAT_VERSION", 3)
         save_take(take, tmp_path / "future.wav")
     causes = {
         "plain": "holds no take",
@@ -85,7 +85,7 @@ def test_files_that_hold_no_usable_take_are_refused(take, tmp_path, monkeypatch)
         "cut": "damaged",
         "flipped": "damaged",
         "uneven": "damaged",
-        "future": "version 2",
+        "future": "version 3",
         "absent": "Cannot read",
     }
     for name, cause in causes.items():

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from musiclayout.generation import ComposeSettings
+from musiclayout.generation import Conditions, Steering
 from musiclayout.generation.steering import song_text
 from musiclayout.models import load_model
 from musiclayout.models.acestep import Lora
@@ -20,7 +20,7 @@ from .music import run
 
 
 def text_of(item):
-    return song_text(item.prompt, item.layout, ComposeSettings())
+    return song_text(Conditions.of(item.prompt), item.layout, Steering())
 
 
 def velocities(model, item, branches, noisy):

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ...errors import MusicLayoutError
 from ...files import atomic_write
-from ...generation import ComposeSettings
+from ...generation import Conditions, Steering
 from ...generation.flow_matching import schedule
 from ...generation.processes import Processes
 from ...generation.settings import derive_seed
@@ -103,7 +103,7 @@ class TunedRenderer:
     def velocity(self, item: Item, codes: Tensor, kept: Sequence[bool], noisy: Tensor, t: float) -> Tensor:
         """`kept` says which of the codes, the lyrics and the caption it is given."""
         model, (has_codes, has_lyrics, has_caption) = self._model, kept
-        text = prompts.checked(song_text(item.prompt, item.layout, ComposeSettings()), model.vocabulary)
+        text = prompts.checked(song_text(Conditions.of(item.prompt), item.layout, Steering()), model.vocabulary)
         if has_lyrics or has_caption:
             sung = text if has_lyrics else replace(text, lyrics="")
             (condition,) = model.encode_conditions([text.caption if has_caption else ""], sung, item.layout, None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from ...errors import MusicLayoutError
-from ...generation import ComposeSettings, Steering
+from ...generation import Conditions, Steering
 from ...generation.steering import song_text
 from ...layout import Layout
 from ...models.acestep.layout_writer import MAX_LISTED_SECTIONS
@@ -13,10 +13,8 @@ from ...models.acestep.model import AceStepModel
 from ...models.acestep.prompts import NEGATIVE_PROMPT
 from ...models.acestep.vocabulary import FIRST_CODE_ID, LAYOUT_TAGS
 from ...models.interface import Text
-from ...planning import read_request
 
 MAX_TOKENS = 4096
-_WITHOUT_TAGS = ComposeSettings(steering=Steering(tags=False))
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Sequences:
 
     def __init__(self, model: AceStepModel, tags: bool = True) -> None:
         self.model = model
-        self._settings = ComposeSettings() if tags else _WITHOUT_TAGS
+        self._steering = Steering(tags=tags)
 
     @classmethod
     def with_layouts(cls, model: AceStepModel) -> "Sequences":
@@ -48,7 +46,8 @@ class Sequences:
         joined = (
             replace(section, start_s=start_s) for section, start_s in zip(layout.sections, starts_s, strict=False)
         )
-        text = Text(read_request(prompt).caption, song_text(prompt, layout, _WITHOUT_TAGS).lyrics)
+        conditions = Conditions.of(prompt)
+        text = Text(conditions.caption, song_text(conditions, layout, Steering(tags=False)).lyrics)
         ids = self.model.lm_prompt(text, replace(layout, sections=tuple(joined)))
         first = ids.index(self.model.vocabulary.layout_tokens["<layout>"])
         return Example("plan", ids[:first], ids[first:])
@@ -68,4 +67,4 @@ class Sequences:
             raise MusicLayoutError(f"its prompt and layout take {n_tokens} tokens. Accepted: up to {MAX_TOKENS}")
 
     def _before_codes(self, prompt: str, layout: Layout) -> list[int]:
-        return self.model.lm_prompt(song_text(prompt, layout, self._settings), layout)
+        return self.model.lm_prompt(song_text(Conditions.of(prompt), layout, self._steering), layout)

@@ -1,0 +1,23 @@
+"""What a request leaves for the networks, once it has been read."""
+
+from dataclasses import dataclass, field
+
+from torch import Tensor
+
+from ..planning import Request, as_request
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """It travels with the codes and is saved with a take, so no later stage reads the prompt again."""
+
+    prompt: str  # as typed
+    caption: str  # what the networks get of the prompt
+    lyrics: str = ""  # as typed; the networks get each section's own from the layout
+    language: str = "unknown"
+    timbre: Tensor | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, prompt: str | Request, language: str = "unknown") -> "Conditions":
+        request = as_request(prompt)
+        return cls(request.prompt, request.caption, request.lyrics, language)
