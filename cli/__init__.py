@@ -20,7 +20,7 @@ _COMMANDS = {
     "dataset": "Turn a folder of music into training data. Run it again to resume.",
     "train": "Tune ACE-Step, or train the built-in model. Run it again to resume.",
     "evaluate": "Measure a model, or a folder of audio against another.",
-    "experiment": "Repeat one of the experiments on the built-in model.",
+    "experiment": "Repeat one of the experiments on quality that the manual reports.",
 }
 _TORCH_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")  # a GPU, Unix, Windows
 

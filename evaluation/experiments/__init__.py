@@ -1,1 +1,1 @@
-"""The experiments on `mini` that docs/results.md reports. Each module has a `run` that gives tables."""
+"""The experiments on quality that the manual reports. Each module has a `run` that gives tables."""

@@ -14,10 +14,12 @@ from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
+from ...errors import MusicLayoutError
 from ...files import atomic_write
 from ...generation import Codes, ComposeSettings, Conditions, RenderSettings
 from ...generation.render import render_latents, with_defaults
 from ...layout import Layout, bar_seconds
+from ...midi.reading import find_midi_files
 from ...models.mini.model import MiniModel
 from ...models.mini.score import Score
 from ...models.progress import no_progress
@@ -35,6 +37,12 @@ class ExperimentConfig:
     scale: float = 1.0  # of the training that controls and classifiers get
     midi: Path | None = None
     seed: int = 0
+    sections: Path | None = None  # annotated MIDI files
+
+    @property
+    def seeds(self) -> range:
+        """One for each piece."""
+        return range(self.seed * self.n_pieces, (self.seed + 1) * self.n_pieces)
 
     def scaled(self, amount: int) -> int:
         return max(2, round(amount * self.scale))
@@ -63,6 +71,12 @@ class ExperimentConfig:
     def save(self, name: str, picture: Image.Image) -> None:
         with atomic_write(self.folder / f"{name}.png") as temporary:
             picture.save(temporary)
+
+
+def midi_files(folder: Path) -> list[Path]:
+    if not (paths := find_midi_files(folder)):
+        raise MusicLayoutError(f"{folder} has no MIDI file.")
+    return paths
 
 
 def numbered(items: Sequence[Item], name: str) -> Iterable[tuple[int, Item]]:

@@ -6,21 +6,18 @@ from itertools import islice
 from pathlib import Path
 
 from ...audio.analysis.features import analyse
-from ...errors import MusicLayoutError
 from ...generation import check, compose, plan, render
 from ...layout import Layout
 from ...midi.extraction import extract_file
-from ...midi.reading import MIDI_SUFFIXES
 from ...models.mini.grid import BeatGrid
 from ...models.mini.playback import perform
-from ...training.dataset.sources import find_music
 from ..adherence import adherence, inner_boundaries_s, shuffled_layouts
 from ..clip import describe
 from ..musicality import musical_faults
 from ..notes import played_outcomes, written_outcomes
 from ..segmentation import boundary_f
 from ..styles import N_TRAINING_PIECES, StyleClassifier
-from .config import ExperimentConfig, numbered
+from .config import ExperimentConfig, midi_files, numbered
 from .tables import Table
 
 N_PIECES = 100
@@ -28,10 +25,9 @@ _LONGEST_EXTRACTED_S = 180
 
 
 def run(config: ExperimentConfig) -> list[Table]:
-    model, prompts = config.model, config.prompts()
+    model, prompts, seeds = config.model, config.prompts(), config.seeds
     extracted = list(islice(_extracted(config.midi, config.seed), len(prompts) // 2)) if config.midi else []
     n_planned = len(prompts) - len(extracted)
-    seeds = [config.seed * len(prompts) + index for index in range(len(prompts))]
     layouts = [plan(model, prompt, seed=seed) for (_, prompt), seed in zip(prompts[:n_planned], seeds, strict=False)]
     layouts += extracted
     classifier = StyleClassifier(config.scaled(N_TRAINING_PIECES))
@@ -63,9 +59,7 @@ def run(config: ExperimentConfig) -> list[Table]:
 
 def _extracted(folder: Path, seed: int) -> Iterator[Layout]:
     """In a seeded order, those that have a boundary and are not too long."""
-    paths = [path for path in find_music(folder) if path.suffix.lower() in MIDI_SUFFIXES]
-    if not paths:
-        raise MusicLayoutError(f"{folder} has no MIDI file.")
+    paths = midi_files(folder)
     for path in random.Random(seed).sample(paths, len(paths)):
         layout = extract_file(path)
         if len(layout.sections) > 1 and layout.duration_s <= _LONGEST_EXTRACTED_S:

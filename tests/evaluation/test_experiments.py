@@ -1,19 +1,22 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
 
 from musiclayout.cli import main
-from musiclayout.evaluation.experiments import edits, following, layouts, parts, rendering
-from musiclayout.evaluation.experiments.config import ExperimentConfig, on_bars_of
+from musiclayout.evaluation.experiments import edits, following, layouts, originality, parts, rendering, steering
+from musiclayout.evaluation.experiments.config import ExperimentConfig, as_codes, on_bars_of, true_codes
 from musiclayout.evaluation.experiments.controls import WINDOW_BEATS, renderer_control
 from musiclayout.evaluation.experiments.tables import Table
 from musiclayout.generation import plan
 from musiclayout.models.mini.codec import LATENT_CHANNELS
 from musiclayout.models.mini.grid import BeatGrid
 from musiclayout.training.arranger.piece import draft_piece
+from musiclayout.training.mini import corpus
 
+from ..midi.files import band, midi
 from ..songs import SHORT, SONG
 
 
@@ -28,8 +31,8 @@ def run(tmp_path, monkeypatch):
     for module in (following, parts):
         monkeypatch.setattr(module, "N_TRAINING_PIECES", 5000)
 
-    def tables(name):
-        assert main(["experiment", name, "-o", str(tmp_path), "--count", "2", "--scale", "0.002"]) == 0
+    def tables(name, *options):
+        assert main(["experiment", name, "-o", str(tmp_path), "--count", "2", "--scale", "0.002", *options]) == 0
         written = json.loads((tmp_path / f"{name}.json").read_text())["tables"]
         assert all(f"## {table['title']}" in (tmp_path / f"{name}.md").read_text() for table in written)
         return [table["rows"] for table in written]
@@ -71,6 +74,71 @@ def test_the_sweep_has_seven_tuples_that_differ(run):
     assert len({row["velocity_error"]["mean"] for row in rows.values()}) == len(rendering.GUIDANCE_TUPLES) == 7
 
 
+def test_reuse_is_the_steering_step_that_brings_a_repeat_back(run, monkeypatch):
+    monkeypatch.setattr(steering, "_CONDITIONS", {name: steering._CONDITIONS[name] for name in ("none", "reuse")})
+    monkeypatch.setattr(steering, "_planned_layout", lambda *_: ("pop", SONG))
+    _, rows = run("steering")
+    assert rows["reuse"]["same_repeat"]["mean"] > rows["none"]["same_repeat"]["mean"] + 0.4
+    assert rows["trained on layouts"]["lanes"]["mean"] > rows["none"]["lanes"]["mean"] + 0.2
+
+
+def test_adherence_hears_drums_and_energy_on_random_bands(run):
+    drums, energy, *_ = run("adherence")[0].values()
+    assert drums["median_db"]["value"] > 6 and energy["median_db"]["value"] > 3 and drums["trials"] == {"value": 2}
+
+
+def test_timing_finds_a_hit_on_time_and_the_own_layout_above_a_shuffled_one(run):
+    (rows,) = run("timing")
+    assert rows["hits within 50 ms"]["worst"]["value"] < 50
+    assert rows["own layout scores above a shuffled one"]["share"]["mean"] == 1
+
+
+def test_originality_finds_a_take_that_copies_a_training_piece(run, mini, monkeypatch):
+    drafts = next(corpus.pieces("base", 0, 1)), next(corpus.held_out(1))
+    seen, unseen = (as_codes(mini, piece, true_codes(mini, piece)) for piece in drafts)
+    for codes, share in ((seen, 1), (unseen, 0)):
+        monkeypatch.setattr(originality, "compose", lambda *_, codes=codes, **__: [codes])
+        assert run("originality")[1]["with a tune"]["share"]["mean"] == share
+
+
+@pytest.fixture
+def annotated(tmp_path):
+    """One song twice: with its true sections, and with each boundary 8 s late."""
+    (folder := tmp_path / "annotated").mkdir()
+    for source, late_s in (("right", 0), ("wrong", 8)):
+        merged = {"boundaries": [0, *range(16 + late_s, 80, 16), 80], "labels": list("iABAo")}
+        annotation = {"source": source, "downbeats": list(range(0, 80, 2)), "merged": merged}
+        (folder / f"{source}.json").write_text(json.dumps(annotation))
+        (folder / f"{source}.mid").write_bytes(midi(band("iABAo")))
+    return str(folder)
+
+
+def test_the_detector_is_scored_against_each_collections_annotations(run, annotated):
+    (rows,) = run("detector", "--sections", annotated)
+    assert rows["right"]["boundary_f_3s"]["mean"] > rows["wrong"]["boundary_f_3s"]["mean"] + 0.4
+
+
+def test_extraction_is_scored_by_halves_and_counts_a_file_that_gives_no_layout(run, annotated):
+    Path(annotated, "broken.mid").write_bytes(b"MThd")
+    tuning, held_out, sizes = run("extraction", "--sections", annotated, "--midi", annotated)
+    assert [half["all: default"]["boundary_f_0.5s"]["mean"] for half in (tuning, held_out)] == [1, 0]
+    assert (sizes["default"]["valid"]["mean"], sizes["default"]["sections"]["mean"]) == (0.5, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "Invalid JSON"),
+        ('{"source": "a", "downbeats": []}', "merged: Field required"),
+        ('{"source": "a", "downbeats": [], "merged": {"boundaries": [0, 9, 5], "labels": ["a", "b"]}}', "rise from 0"),
+    ],
+)
+def test_a_bad_annotation_is_named(annotated, capsys, text, cause):
+    Path(annotated, "bad.json").write_text(text)
+    assert main(["experiment", "extraction", "--sections", annotated, "-o", annotated]) == 1
+    assert "bad.json" in (message := capsys.readouterr().err) and cause in message
+
+
 @pytest.mark.parametrize(("name", "hears_far", "reads"), [("full", 1, 1), ("local", 0, 1), ("no-text", 1, 0)])
 def test_a_renderer_control_lacks_just_what_its_name_says(mini, tmp_path, name, hears_far, reads):
     renderer, grid = renderer_control(ExperimentConfig(mini, tmp_path, 2, 0.002), name).folder.renderer, BeatGrid(SHORT)
@@ -109,7 +177,10 @@ def test_trials_are_pooled_and_differences_are_paired():
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["parts", "--midi", "."], "reads no MIDI"), (["parts", "--model", "mini-base"], "need mini")],
+    [
+        (["parts", "--midi", "."], "extraction, not parts"),
+        (["parts", "--model", "mini-base"], "need mini"),
+    ],
 )
 def test_mistakes_are_named(tmp_path, capsys, arguments, cause):
     assert main(["experiment", *arguments, "-o", str(tmp_path / "out")]) == 1
