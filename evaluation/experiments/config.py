@@ -19,12 +19,13 @@ from ...files import atomic_write
 from ...generation import Codes, ComposeSettings, Conditions, RenderSettings
 from ...generation.render import render_latents, with_defaults
 from ...layout import Layout, bar_seconds
-from ...midi.reading import find_midi_files
+from ...midi.reading import MIDI_SUFFIXES
 from ...models.mini.model import MiniModel
 from ...models.mini.score import Score
 from ...models.progress import no_progress
 from ...training.arranger.piece import Piece, draft_piece
 from ...training.arranger.styles import common, styles, weighted
+from ...training.dataset.sources import find_music
 
 Item = TypeVar("Item")
 
@@ -74,7 +75,7 @@ class ExperimentConfig:
 
 
 def midi_files(folder: Path) -> list[Path]:
-    if not (paths := find_midi_files(folder)):
+    if not (paths := [path for path in find_music(folder) if path.suffix.lower() in MIDI_SUFFIXES]):
         raise MusicLayoutError(f"{folder} has no MIDI file.")
     return paths
 
