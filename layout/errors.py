@@ -9,12 +9,16 @@ from ..errors import MusicLayoutError
 
 
 class LayoutError(MusicLayoutError):
-    """An invalid layout. `section_id` names the section at fault, if one is; `reason` is the message without it."""
+    """An invalid layout. `section_id` names the section at fault, if one is; `reason` is the message without it.
 
-    def __init__(self, reason: str, section_id: str | None = None) -> None:
+    `position` is the line and column, from 1, of a mistake in the syntax.
+    """
+
+    def __init__(self, reason: str, section_id: str | None = None, position: tuple[int, int] | None = None) -> None:
         super().__init__(reason[:1].upper() + reason[1:] if section_id is None else f"Section {section_id}: {reason}")
         self.reason = reason
         self.section_id = section_id
+        self.position = position
 
 
 @contextmanager
@@ -23,7 +27,7 @@ def in_section(section_id: str) -> Iterator[None]:
     try:
         yield
     except LayoutError as error:
-        raise LayoutError(error.reason, error.section_id or section_id) from None
+        raise LayoutError(error.reason, error.section_id or section_id, error.position) from None
 
 
 def shown(value: object) -> str:

@@ -75,7 +75,8 @@ def _load(text: str) -> Any:
         near = shown(text[max(0, error.pos - 20) : error.pos + 20].strip())
         raise LayoutError(
             f"Not valid JSON at line {error.lineno}, column {error.colno}, near {near}: {error.msg}. "
-            'JSON has "straight double quotes", no comments and no comma before a closing bracket.'
+            'JSON has "straight double quotes", no comments and no comma before a closing bracket.',
+            position=(error.lineno, error.colno),
         ) from None
     except RecursionError:
         raise LayoutError("The JSON is nested too deeply to be a layout.") from None

@@ -106,13 +106,13 @@ class _Tags:
             raise LayoutError(f"the text ends where <{name}> is expected.")
         if not self.next_is(name):
             found = "the audio code" if "audio_code" in tag[0].lower() else "the tag"
-            raise LayoutError(f"line {self._line(tag.start())} has {found} {shown(tag[0])} where <{name}> is expected.")
+            raise self._mistake(tag.start(), f"has {found} {shown(tag[0])} where <{name}> is expected.")
         text, self._position = self._text[self._position : tag.start()], tag.end()
         return " ".join(text.split())
 
     def expect(self, name: str) -> None:
         if stray := self.text_before(name):
-            raise LayoutError(f"line {self._line(self._position)} has stray text before <{name}>: {shown(stray)}.")
+            raise self._mistake(self._position, f"has stray text before <{name}>: {shown(stray)}.")
 
     def expect_end(self) -> None:
         if stray := self._text[self._position :].strip():
@@ -124,8 +124,9 @@ class _Tags:
         yield
         self.expect(f"/{name}")
 
-    def _line(self, position: int) -> int:
-        return self._text.count("\n", 0, position) + 1
+    def _mistake(self, position: int, reason: str) -> LayoutError:
+        line, column = self._text.count("\n", 0, position) + 1, position - self._text.rfind("\n", 0, position)
+        return LayoutError(f"line {line} {reason}", position=(line, column))
 
 
 def _flag(value: bool) -> str:
