@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -22,14 +23,14 @@ MAX_TEXT_BYTES = 1_000_000
 
 def check_writable(path: str | Path) -> None:
     """Refuse a path that cannot become a file, by writing beside it. Call it before long work."""
-    with _write_errors_named(Path(path)), _temporary_beside(Path(path)) as temporary:
+    with _write_errors_named(Path(path)), temporary_beside(Path(path)) as temporary:
         temporary.write_bytes(b"\0")
 
 
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, with its suffix. It replaces `path` on success and is removed otherwise."""
-    with _write_errors_named(Path(path)), _temporary_beside(Path(path)) as temporary:
+    with _write_errors_named(Path(path)), temporary_beside(Path(path)) as temporary:
         yield temporary
         temporary.replace(path)
 
@@ -84,10 +85,11 @@ def _write_errors_named(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _temporary_beside(path: Path) -> Iterator[Path]:
-    """A path that no other writer has: the first of the slots named after `path` whose lock is free.
+def temporary_beside(path: Path) -> Iterator[Path]:
+    """A name for a file or folder that no other writer has. What is left under it is removed afterwards.
 
-    The system frees a killed process's lock, so the next writer takes that slot and clears away what was left in it.
+    It is the first of the slots named after `path` whose lock is free. The system frees a killed process's lock, so
+    the next writer takes that slot and clears it.
     """
     if not path.parent.is_dir():
         raise MusicLayoutError(f"Cannot write {path}: the folder {path.parent} does not exist.")
@@ -100,12 +102,19 @@ def _temporary_beside(path: Path) -> Iterator[Path]:
             if is_ours:
                 temporary = path.parent / f".partial-{digest}-{slot}{path.suffix}"
                 try:
-                    temporary.unlink(missing_ok=True)
+                    _remove(temporary)
                     yield temporary
                 finally:
                     with suppress(OSError):
-                        temporary.unlink()
+                        _remove(temporary)
                 return
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -1,11 +1,9 @@
 """The command that measures a model, or a folder of audio."""
 
 import logging
-import shutil
-import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from ..evaluation.measuring import measure
 from ..evaluation.networks import load_networks
 from ..evaluation.pieces import Selection, built_in_pieces, pieces_to_hear, pieces_to_play
 from ..evaluation.takes import TakeGenerator, check_playable
+from ..files import temporary_beside
 from ..generation import ComposeSettings, RenderSettings, Steering
 from ..generation.processes import Processes
 from ..generation.render import with_defaults
@@ -145,15 +144,14 @@ def _staged(output: Path) -> Iterator[Path]:
     if output.suffix.lower() in (".json", ".html") and not output.is_dir():
         raise MusicLayoutError(f"The output is a folder, which gets results.json and report.html, not {output}.")
     nearest = next(folder for folder in (output, *output.absolute().parents) if folder.exists())
-    try:
-        staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=nearest))
-    except OSError as error:
-        raise MusicLayoutError(f"Cannot write to {output}: {error.strerror}.") from error
-    try:
+    with ExitStack() as stack:
+        try:
+            staging = stack.enter_context(temporary_beside(nearest / "results.json"))
+            staging.mkdir()
+        except OSError as error:
+            raise MusicLayoutError(f"Cannot write to {output}: {error.strerror}.") from error
         yield staging
         _move_files(staging, output)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _move_files(source: Path, output: Path) -> None:

@@ -4,11 +4,13 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from musiclayout.errors import MusicLayoutError
 from musiclayout.files import atomic_write, check_writable, read_text, write_bytes
+from musiclayout.training.folders import make_folder
 
 
 @pytest.mark.parametrize(
@@ -84,6 +86,8 @@ def test_a_folder_that_cannot_be_written_is_found_before_any_work(tmp_path, monk
     tmp_path.chmod(0o555)
     with pytest.raises(MusicLayoutError, match=r"write song\.wav: Permission denied"), as_an_ordinary_user():
         check_writable("song.wav")
+    with pytest.raises(MusicLayoutError, match=r"folder \.: Permission denied"), as_an_ordinary_user():
+        make_folder(Path())
     tmp_path.chmod(0o777)
     with as_an_ordinary_user():
         check_writable("song.wav")

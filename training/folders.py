@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MusicLayoutError
-from ..files import check_format_version, read_json, write_bytes
+from ..files import check_format_version, read_json, temporary_beside, write_bytes
 
 RECORD_FILE, RECORD_VERSION = "training.json", 1
 
 
 def make_folder(path: Path) -> None:
+    """One that is there already is tried too, so that no work is done that could not be saved."""
     try:
         path.mkdir(parents=True, exist_ok=True)
+        with temporary_beside(path / RECORD_FILE) as temporary:
+            temporary.touch()
     except OSError as error:
-        raise MusicLayoutError(f"Cannot make the folder {path}: {error.strerror}.") from error
+        raise MusicLayoutError(f"Cannot write to the folder {path}: {error.strerror}.") from error
 
 
 def write_json(path: Path, content: object) -> None:

@@ -138,3 +138,11 @@ def test_a_missing_extra_gets_the_install_command():
     script = "import sys; sys.modules['mir_eval'] = None; from musiclayout.cli import main; sys.exit(main())"
     run = subprocess.run([sys.executable, "-c", script, "evaluate", "-o", "out"], capture_output=True, text=True)
     assert run.returncode == 1 and run.stderr.count("\n") == 1 and 'pip install ".[evaluate]"' in run.stderr
+
+
+def test_the_next_run_clears_away_what_a_killed_one_left(tmp_path):
+    killed = "import os, pathlib; from musiclayout.cli.evaluate import _staged\n"
+    killed += "with _staged(pathlib.Path('.')) as folder: (folder / 'a.flac').touch(); os._exit(9)"
+    assert subprocess.run([sys.executable, "-c", killed], cwd=tmp_path).returncode == 9 and list(tmp_path.glob(".*"))
+    evaluate("--generated", "made", "--count", 1, output=".")
+    assert not list(tmp_path.glob(".*"))
