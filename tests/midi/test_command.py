@@ -66,7 +66,7 @@ def test_bad_files_are_reported_and_the_rest_go_on(n_cores, monkeypatch, caplog,
         ("missing.mid", "out.json", "Cannot read missing.mid"),
         ("in/song.mid", "out.wav", "Accepted: .json"),
         ("in", "out.json", "must be a folder too"),
-        ("in", "in/song.mid", "Cannot make the folder"),
+        ("in", "in/song.mid", "Cannot write to the folder"),
         ("empty", "out", "There is no MIDI file"),
     ],
 )
