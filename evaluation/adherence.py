@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from ..audio.analysis.check import compare
 from ..audio.analysis.features import Analysis
-from ..audio.analysis.sections import find_boundaries
 from ..layout import Layout
 from ..training.acestep.controls import shuffled
 from .segmentation import TOLERANCES_S, boundary_f
@@ -27,7 +26,7 @@ class Controlled:
 
 def adherence(analysis: Analysis, layout: Layout) -> dict[str, float | None]:
     """Each of MEASURES, from 0 to 1, or None where the layout asks for no such thing. Silence costs `score` 1."""
-    report, wanted_s, found_s = compare(analysis, layout), inner_boundaries_s(layout), find_boundaries(analysis)
+    report, wanted_s, found_s = compare(analysis, layout), inner_boundaries_s(layout), analysis.hearing.starts_s
     timing: Measures = dict.fromkeys(TOLERANCES_S, 0.0 if wanted_s else None)
     if wanted_s and found_s:
         # Audio that runs on past its layout still answers for the boundaries that are found there.

@@ -1,5 +1,6 @@
 """Hearing what is in a recording."""
 
 from .features import analyse
+from .hearing import Hearing, hear
 
-__all__ = ["analyse"]
+__all__ = ["Hearing", "analyse", "hear"]

@@ -9,7 +9,6 @@ import torch
 
 from ...layout import DENSITIES, ENERGIES, Layout, Section
 from .features import FRAME_S, Analysis, find_tempo, similarity
-from .sections import find_boundaries
 
 SILENCE_DB, MAX_SILENCE_S = -50, 1.0
 MISSED_S = 2.0  # a change further than this from a boundary is not that boundary
@@ -72,7 +71,7 @@ def compare(analysis: Analysis, layout: Layout) -> Report:
     levels = {section: analysis.level_db(span) for section, span in frames.items()}
     attacks = {section: analysis.percussive_db(span) for section, span in frames.items()}
     return Report(
-        _boundary_errors(find_boundaries(analysis), layout),
+        _boundary_errors(analysis.hearing.starts_s, layout),
         _share_in_order(levels, lambda a, b: _planned_power(a) > _CLEARLY_DIFFERENT * _planned_power(b)),
         _share_in_order(attacks, lambda a, b: _has(a, "drums") and not _has(b, "drums", "percussion")),
         _repeats_share(analysis, layout, frames),
@@ -83,7 +82,7 @@ def compare(analysis: Analysis, layout: Layout) -> Report:
     )
 
 
-def _boundary_errors(heard_s: list[float], layout: Layout) -> dict[str, float | None]:
+def _boundary_errors(heard_s: Iterable[float], layout: Layout) -> dict[str, float | None]:
     errors: dict[str, float | None] = {}
     for before, section in pairwise(layout.sections):
         if set(before.roles) != set(section.roles) or section.start_s - before.end_s > FRAME_S:  # else nothing changes

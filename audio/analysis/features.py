@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .hearing import Hearing, hear
 from .spectra import centred, power_spectra
 
 FRAME_S = 0.02
@@ -22,6 +23,7 @@ class Analysis:
     bands: Tensor  # [frames, bands], magnitudes on a logarithmic frequency scale
     chroma: Tensor  # [frames, 12]
     noisiness: Tensor  # [frames]: the median magnitude from 3 to 10 kHz, which partials leave alone and drums lift
+    hearing: Hearing
 
     def frames(self, start_s: float, end_s: float) -> slice:
         start = min(round(start_s / FRAME_S), len(self.power) - 1)
@@ -52,7 +54,8 @@ def analyse(waveform: Tensor, sample_rate: int) -> Analysis:
         energy = power[:, : len(hertz)] / (_N_FFT * taper.square().sum() / 2)
         noisiness = energy[:, drum_bins].median(1).values.sqrt()
         parts.append((energy.sum(1), (energy @ to_bands).sqrt(), (energy @ to_chroma).sqrt(), noisiness))
-    return Analysis(*(torch.cat(columns) for columns in zip(*parts, strict=True)))
+    power, bands, chroma, noisiness = (torch.cat(columns) for columns in zip(*parts, strict=True))
+    return Analysis(power, bands, chroma, noisiness, hear(waveform, sample_rate))
 
 
 def find_tempo(analysis: Analysis) -> float | None:

@@ -2,8 +2,7 @@
 
 import torch
 
-from ...audio.analysis.features import analyse
-from ...audio.analysis.sections import find_boundaries
+from ...audio.analysis import hear
 from ...errors import MusicLayoutError
 from ...midi.playing import play_song
 from ...midi.reading import read_midi
@@ -21,6 +20,6 @@ def run(config: ExperimentConfig) -> list[Table]:
     for _, (path, annotation) in numbered(read_annotations(config.sections)[: config.n_pieces], "pieces"):
         waveform = torch.from_numpy(play_song(read_midi(path), default_soundfont()))
         *wanted_s, end_s = annotation.merged.boundaries
-        found_s = find_boundaries(analyse(waveform, SAMPLE_RATE))
+        found_s = hear(waveform, SAMPLE_RATE).starts_s
         table.add(annotation.source, boundary_f(wanted_s, found_s, end_s, count_ends=False))
     return [table]
