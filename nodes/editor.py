@@ -8,9 +8,9 @@ from server import PromptServer
 from ..errors import MusicLayoutError
 from ..files import MAX_TEXT_BYTES
 from ..layout import Layout, parse_layout, to_json
+from .layout_list import Entry, carry_edits, is_list, read_list, write_list
 from .sockets import CATEGORY, LayoutSocket
 
-_INCOMING = "musiclayout_incoming"
 STARTER_LAYOUT = """\
 {"version": 1, "bpm": 120, "time_signature": "4/4", "sections": [
   {"id": "s0", "start": 0, "end": 8, "label": "intro",
@@ -32,6 +32,7 @@ class EditLayout(io.ComfyNode):
             category=CATEGORY,
             description="Draw a layout on a timeline, or edit one that comes from the planner or any text node.",
             search_aliases=["timeline", "arranger", "song structure"],
+            is_input_list=True,
             is_output_node=True,  # so that a plan can be run up to here and looked at
             inputs=[
                 io.Boolean.Input(
@@ -57,34 +58,63 @@ class EditLayout(io.ComfyNode):
                 ),
             ],
             hidden=[io.Hidden.unique_id],
-            outputs=[LayoutSocket.Output(display_name="layout"), io.String.Output(display_name="json")],
+            outputs=[
+                LayoutSocket.Output(display_name="layout", is_output_list=True),
+                io.String.Output(display_name="json", is_output_list=True),
+            ],
         )
 
     @classmethod
-    def check_lazy_status(cls, hold: bool, timeline: str, **connected: Any) -> list[str]:
-        return [] if hold else [name for name, value in connected.items() if value is None]
+    def check_lazy_status(cls, hold: list[bool], timeline: list[str], **connected: Any) -> list[str]:
+        return [name for name, values in connected.items() if None in values] if _needs_input(hold, timeline) else []
 
     @classmethod
-    def execute(cls, hold: bool, timeline: str, layout: Layout | None = None, text: str | None = None) -> io.NodeOutput:
-        if hold or (layout is None and text is None):
-            drawn = parse_layout(timeline)
-            return io.NodeOutput(drawn, to_json(drawn))
-        if layout is not None and text is not None:
+    def execute(
+        cls, hold: list[bool], timeline: list[str], layout: list[Layout] | None = None, text: list[str] | None = None
+    ) -> io.NodeOutput:
+        drawn = timeline[0]
+        if not (_needs_input(hold, timeline) and (layout or text)):
+            return _output(read_list(drawn) if is_list(drawn) else [Entry(drawn)])
+        if layout and text:
             raise MusicLayoutError("Edit Layout has both `layout` and `text` connected. Disconnect one.")
-        incoming = layout or _parse_or_show(text or "", cls.hidden.unique_id)
-        return io.NodeOutput(incoming, to_json(incoming), ui={_INCOMING: [to_json(incoming)]})
+        inputs = [to_json(each) for each in layout] if layout else [_tidied(each) for each in text or []]
+        entries = carry_edits(read_list(drawn) if hold[0] else [], inputs)
+        is_single = len(entries) == 1 and entries[0].edit is None
+        incoming = {"value": inputs[0] if is_single else write_list(entries), "held": drawn if hold[0] else None}
+        ui = {"musiclayout_incoming": [incoming]}
+        try:
+            return _output(entries, ui)
+        except MusicLayoutError:
+            # A text with a mistake still goes to the editor, to be put right. A node that fails has no ui data.
+            server = PromptServer.instance
+            if server.client_id and all(0 < len(each) <= MAX_TEXT_BYTES for each in inputs):
+                message = {"prompt_id": server.last_prompt_id, "node": cls.hidden.unique_id, "output": ui}
+                server.send_sync("musiclayout_failed", message, server.client_id)
+            raise
 
 
-def _parse_or_show(text: str, node_id: str) -> Layout:
-    """A text with a mistake still goes to the editor, where it can be put right. A node that fails has no ui data."""
+def _needs_input(hold: list[bool], timeline: list[str]) -> bool:
+    """In a list, only the layouts that were edited are held."""
+    return not hold[0] or is_list(timeline[0])
+
+
+def _tidied(text: str) -> str:
     try:
-        return parse_layout(text)
+        return to_json(parse_layout(text))
     except MusicLayoutError:
-        server = PromptServer.instance
-        if server.client_id and 0 < len(text) <= MAX_TEXT_BYTES:
-            message = {"prompt_id": server.last_prompt_id, "node": node_id, "output": {_INCOMING: [text]}}
-            server.send_sync("musiclayout_failed", message, server.client_id)
-        raise
+        return text
+
+
+def _output(entries: list[Entry], ui: dict[str, Any] | None = None) -> io.NodeOutput:
+    layouts = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            layouts.append(parse_layout(entry.text))
+        except MusicLayoutError as error:
+            if len(entries) == 1:
+                raise
+            raise MusicLayoutError(f"Layout {number} of {len(entries)}: {error}") from None
+    return io.NodeOutput(layouts, [to_json(layout) for layout in layouts], ui=ui)
 
 
 NODES = [EditLayout]

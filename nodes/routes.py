@@ -51,9 +51,14 @@ def _about_a_layout(answer: Callable[[Layout, str], Answer]) -> Callable[[web.Re
             text = (await request.read()).decode(errors="replace")
             return web.json_response(answer(parse_layout(text), request.query.get("value", "")))
         except MusicLayoutError as error:
-            return web.json_response({"error": {"message": str(error), "section": getattr(error, "section_id", None)}})
+            return web.json_response({"error": problem_of(error)})
 
     return handler
+
+
+def problem_of(error: MusicLayoutError) -> Answer:
+    place = {"section": getattr(error, "section_id", None), "position": getattr(error, "position", None)}
+    return {"message": str(error), **place}
 
 
 def _read(layout: Layout, _: str) -> Answer:

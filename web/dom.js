@@ -1,6 +1,8 @@
 /** @file Building elements. Strings become text nodes, never markup. */
 
 const SVG = "http://www.w3.org/2000/svg";
+/** The menus in which keys have reached a choice that does not count yet. */
+const browsed = new WeakSet();
 
 /**
  * @param {string} tag
@@ -58,8 +60,40 @@ export function captioned(caption, control, size = "") {
 /** A vocabulary word as it is shown. */
 export const spoken = (word) => String(word).replaceAll("_", " ");
 
+/**
+ * A menu for choices that have consequences. A closed menu changes with every letter or arrow key, so what is reached
+ * by keys counts only on Enter or on leaving it, and Escape takes it back.
+ * @param {(value: string) => void} onChoose
+ */
+export function commandMenu(attributes, onChoose) {
+  const select = element("select", attributes);
+  let isKeyDown = false;
+  let before;
+  const choose = () => {
+    browsed.delete(select);
+    onChoose(select.value);
+  };
+  const noteKey = () => {
+    if (!browsed.has(select)) before = select.value;
+    isKeyDown = true;
+    setTimeout(() => (isKeyDown = false));
+  };
+  select.addEventListener("keypress", noteKey);
+  select.addEventListener("keydown", (event) => {
+    if (!browsed.has(select) || !["Enter", "Escape"].includes(event.key)) return noteKey();
+    event.preventDefault();
+    if (event.key === "Enter") return choose();
+    browsed.delete(select);
+    select.value = before;
+  });
+  select.addEventListener("change", () => (isKeyDown ? browsed.add(select) : choose()));
+  select.addEventListener("blur", () => browsed.has(select) && choose());
+  return select;
+}
+
 /** @param {Array<string|[string, string]>} choices Words, or pairs of value and text. */
 export function setChoices(select, choices, value) {
+  if (browsed.has(select)) return;
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, spoken(choice)]));
   if (!pairs.some(([offered]) => offered === value)) pairs.push([value, value]);
   const signature = JSON.stringify(pairs);

@@ -18,11 +18,11 @@ const SET_UP = new Map([
   ["MusicLayoutExtract", (node) => addUploadButton(node, [".mid", ".midi", ".kar", ".rmi"])],
 ]);
 
-function showOutput(node, output, isNew) {
+function showOutput(node, output, isNew, graph) {
   if (!node.comfyClass?.startsWith("MusicLayout")) return;
   showNotice(node, output.text);
   if (output.musiclayout_takes) showTakes(node, output.musiclayout_takes);
-  if (output.musiclayout_incoming && isNew) showIncoming(node, ...output.musiclayout_incoming);
+  if (output.musiclayout_incoming && isNew) showIncoming(node, output.musiclayout_incoming[0], graph);
 }
 
 app.registerExtension({

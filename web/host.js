@@ -54,7 +54,9 @@ export function addPanel(node, name, content, { minHeight, ...options }) {
   });
   const margin = 8;
   const getMinHeight = () => minHeight() + 2 * margin;
-  const widget = node.addDOMWidget(name, "musiclayout", frame, { hideOnZoom: false, margin, getMinHeight, ...options });
+  // The properties panel cannot show an element, and in trying would give this one its own width.
+  const shown = { hideOnZoom: false, hideInPanel: true };
+  const widget = node.addDOMWidget(name, "musiclayout", frame, { ...shown, margin, getMinHeight, ...options });
   frame.style.minHeight = `${minHeight()}px`;
   if (options.serialize === false) widget.serialize = false; // the option covers the prompt; this, the workflow file
   return widget;

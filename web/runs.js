@@ -13,13 +13,14 @@ import { findNode } from "./host.js";
  * @typedef {Object} Tab
  * @property {?Object} workflow ComfyUI's. Null if the run was queued before the page was loaded.
  * @property {string} graphId Two tabs can share it, and one tab gets another when its graph is replaced.
- * @property {Map<string, {output: Object, isNew: boolean}>} results The last of each node, by its id in the run.
+ * @property {Map<string, {output: Object, isNew: boolean, graph?: Object}>} results The last of each node, by its id
+ *   in the run. `graph` is the API graph that was queued.
  */
 
 /** @type {Tab[]} */
 const tabs = [];
-/** @type {Map<string, Tab>} By prompt id. */
-const owners = new Map();
+/** @type {Map<string, {tab: Tab, graph?: Object}>} By prompt id. */
+const runs = new Map();
 let acknowledged = Promise.resolve();
 let handled = Promise.resolve();
 let show;
@@ -32,13 +33,13 @@ function tabOf(workflow, graphId) {
 
 const openTab = () => tabOf(app.extensionManager.workflow.activeWorkflow, app.rootGraph.id);
 
-async function ownerOf(promptId) {
-  if (!owners.has(promptId)) await acknowledged;
-  if (!owners.has(promptId)) {
+async function runOf(promptId) {
+  if (!runs.has(promptId)) await acknowledged;
+  if (!runs.has(promptId)) {
     const job = await api.fetchApi(`/jobs/${encodeURIComponent(promptId)}`).then((response) => response.json());
-    owners.set(promptId, tabOf(null, job.workflow_id));
+    runs.set(promptId, { tab: tabOf(null, job.workflow_id) });
   }
-  return owners.get(promptId);
+  return runs.get(promptId);
 }
 
 /** Show those of the open tab's results that are new, or `all`. */
@@ -48,33 +49,34 @@ function showResults(all) {
   unclaimed.forEach((result, id) => tab.results.set(id, result));
   unclaimed.clear();
   for (const [id, result] of tab.results) {
-    const { output, isNew } = result;
+    const { output, isNew, graph } = result;
     const node = findNode(id);
     result.isNew = false;
-    if (node && (all || isNew)) show(node, output, isNew);
+    if (node && (all || isNew)) show(node, output, isNew, graph);
   }
 }
 
 /** Let `change` work on the results of a run's tab, in the order in which the server's messages came. */
 function record(promptId, change) {
   const work = async () => {
-    change((await ownerOf(promptId)).results);
+    const { tab, graph } = await runOf(promptId);
+    change(tab.results, graph);
     showResults(false);
   };
   handled = handled.then(work).catch(console.warn);
 }
 
 /**
- * @param {(node: Object, output: Object, isNew: boolean) => void} showOutput Is called for every node that has run.
- *   `isNew` is false when an output is shown again, because ComfyUI has built the nodes anew.
+ * @param {(node: Object, output: Object, isNew: boolean, graph?: Object) => void} showOutput Is called for every node
+ *   that has run. `isNew` is false when an output is shown again, because ComfyUI has built the nodes anew.
  */
 export function followRuns(showOutput) {
   show = showOutput;
   const { queuePrompt } = api;
-  api.queuePrompt = function (...values) {
-    const tab = openTab();
-    const answer = queuePrompt.apply(this, values);
-    acknowledged = Promise.allSettled([acknowledged, answer.then(({ prompt_id }) => owners.set(prompt_id, tab))]);
+  api.queuePrompt = function (number, prompt, ...others) {
+    const run = { tab: openTab(), graph: prompt.output };
+    const answer = queuePrompt.call(this, number, prompt, ...others);
+    acknowledged = Promise.allSettled([acknowledged, answer.then(({ prompt_id }) => runs.set(prompt_id, run))]);
     return answer;
   };
 
@@ -94,7 +96,9 @@ export function followRuns(showOutput) {
       // ComfyUI may file another tab's output under this one, which `restoreOutputs` must not then take for its own.
       const { results: open } = openTab();
       if (!open.has(id)) open.set(id, { output: {}, isNew: false });
-      record(detail.prompt_id, (results) => results.set(id, { output: detail.output ?? {}, isNew: true }));
+      record(detail.prompt_id, (results, graph) =>
+        results.set(id, { output: detail.output ?? {}, isNew: true, graph }),
+      );
     });
   }
 }

@@ -6,7 +6,7 @@ import { api } from "../../scripts/api.js";
  * @typedef {{id: string, start: number, end: number, label: string, roles: string[], family?: string}} Section
  * @typedef {{bpm?: number, key?: string, time_signature?: string, sections: Section[]}} Layout
  * @typedef {{bar_s: number, beat_s: number}} Grid
- * @typedef {{message: string, section?: ?string}} Problem
+ * @typedef {{message: string, section?: ?string, position?: ?[number, number]}} Problem
  * @typedef {{layout: Layout, derived: Array<[string, Object]>, grid: ?Grid}} Reading
  */
 

@@ -14,7 +14,8 @@ _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync", "--mute-audio"),
 )
-_SETTINGS = {"Comfy.TutorialCompleted": True, "Comfy.Minimap.Visible": False, "Comfy.EnableTooltips": False}
+_SWITCHED_OFF = ("Comfy.Minimap.Visible", "Comfy.EnableTooltips", "Comfy.RightSidePanel.IsOpen")
+_SETTINGS = {"Comfy.TutorialCompleted": True} | dict.fromkeys(_SWITCHED_OFF, False)
 
 _BUILD = """async ({nodes, links}) => {
   const blank = {id: crypto.randomUUID(), version: 0.4, nodes: [], links: [], last_node_id: 0, last_link_id: 0};

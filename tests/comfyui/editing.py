@@ -38,3 +38,10 @@ def after_a_planner(studio, text):
 
 def executed_sections(studio):
     return json.loads(studio.queue()["outputs"][studio.id_of("show")]["text"][0])["sections"]
+
+
+def queued_layout(studio, action):
+    """The timeline that goes to the server when the user does `action`."""
+    with studio.page.expect_request("**/api/prompt") as request:
+        action()
+    return json.loads(request.value.post_data_json["prompt"][studio.id_of("edit")]["inputs"]["timeline"])

@@ -294,7 +294,7 @@ def test_text_and_timeline_follow_each_other_and_errors_show_at_the_section(stud
 def test_an_edit_made_while_a_plan_is_on_its_way_is_kept(studio):
     editor = after_a_planner(studio, plan("verse"))
     editor.drag(8, 4)
-    studio.send_output("edit", {"musiclayout_incoming": [plan("verse")]})
+    studio.send_output("edit", {"musiclayout_incoming": [{"value": plan("verse"), "held": None}]})
     assert editor.spans()[0] == ("intro", 0, 4)
 
 

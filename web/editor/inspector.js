@@ -1,6 +1,6 @@
 /** @file The fields of the selected section. */
 
-import { captioned, element, setChoices, setText, spoken } from "../dom.js";
+import { captioned, commandMenu, element, setChoices, setText, spoken } from "../dom.js";
 import { clock, inBars, toMilliseconds } from "../timeline/time.js";
 import { joinFamily } from "./arrange.js";
 
@@ -33,7 +33,7 @@ export function inspector(session) {
   }
 
   function menu(caption, choicesOf, valueOf, onchange) {
-    const select = element("select", { onchange: () => onchange(select.value) });
+    const select = commandMenu({}, onchange);
     refreshers.push((section) => setChoices(select, choicesOf(section), valueOf(section)));
     return captioned(caption, select);
   }
@@ -42,7 +42,7 @@ export function inspector(session) {
     let typing = {};
     const area = element("textarea", {
       placeholder,
-      rows: 2,
+      rows: 3,
       onfocus: () => (typing = {}),
       oninput: () => set(field, area.value, { gesture: typing }),
     });

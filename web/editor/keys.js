@@ -1,8 +1,11 @@
 /** @file The keyboard. docs/editor.md lists the keys. */
 
 import { claimKey } from "../host.js";
+import { delayQueueing } from "./queueing.js";
 
 export const ZOOM_STEP = 1.5;
+/** ComfyUI's, which take the workflow as it is: queue, queue first and save. */
+const LEAVING_CHORDS = ["Ctrl+Enter", "Ctrl+Shift+Enter", "Ctrl+s"];
 
 /** Such as "Ctrl+Shift+z". Command counts as Ctrl, and a letter of another script as the Latin one on its key. */
 function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
@@ -67,11 +70,18 @@ export function followKeys(panel, timeline, session) {
   const step = (direction) => () => session.store.step(direction);
   const history = { "Ctrl+z": step("undo"), "Ctrl+Shift+z": step("redo"), "Ctrl+y": step("redo") };
   const onTimeline = { ...history, ...timelineKeys(session) };
+  const commit = (field) => {
+    field.blur();
+    field.focus();
+    delayQueueing(new Promise((resolve) => setTimeout(() => resolve(session.store.complaint))));
+  };
   panel.addEventListener("keydown", (event) => {
+    if (event.target.matches("input") && LEAVING_CHORDS.includes(chordOf(event))) commit(event.target);
     const keys = event.target === timeline ? onTimeline : event.target.matches("input, textarea") ? {} : history;
     const command = keys[chordOf(event)];
     if (command) {
       claimKey(event);
+      session.store.complain(null);
       command();
     } else if (!event.ctrlKey && !event.metaKey) {
       event.stopPropagation(); // Ctrl+Enter and Ctrl+S still queue and save

@@ -1,16 +1,17 @@
 /** @file The editor as a whole: two views of one text, the controls around them and a status line. */
 
-import { element, setText, spoken } from "../dom.js";
+import { element, spoken } from "../dom.js";
 import { clock } from "../timeline/time.js";
 import { inspector } from "./inspector.js";
 import { followKeys } from "./keys.js";
 import { followPointer } from "./pointer.js";
 import { Stage } from "./stage.js";
-import { commandRow, roleRow, songRow } from "./toolbar.js";
+import { textView } from "./text_view.js";
+import { commandRow, layoutRow, roleRow } from "./toolbar.js";
 
 /** @param {import("./session.js").Session} session */
 function hint({ tab, store, section, lane, role }) {
-  if (tab === "Text") return "JSON or the paper's text. This is the whole value of the node.";
+  if (tab === "Text") return "The whole layout, as JSON or the paper's text.";
   if (!store.layout) return "Reading the layout…";
   const place = `${section.id} ${section.label}, ${clock(section.start)} to ${clock(section.end)}`;
   if (lane === null)
@@ -21,54 +22,47 @@ function hint({ tab, store, section, lane, role }) {
 
 /**
  * @param {import("./session.js").Session} session
- * @param {HTMLElement} banner Shown beside the song's tempo and key.
+ * @param {HTMLElement} sourceRow Shown at the top.
  */
-export function editorPanel(session, banner) {
+export function editorPanel(session, sourceRow) {
   const { store } = session;
-  const commands = commandRow(session);
+  const top = layoutRow(session);
   const stage = new Stage(session);
   const timeline = element("div", { class: "ml-view" });
-  const song = songRow(session);
-  let typing = {};
-  const text = element("textarea", {
-    class: "ml-text",
-    spellcheck: "false",
-    "aria-label": "Layout text",
-    onfocus: () => (typing = {}),
-    oninput: () => store.setText(text.value, { gesture: typing }),
-  });
+  const text = textView(session);
   const status = element("div", { class: "ml-status", role: "status" });
-  const songLine = element("div", { class: "ml-row" }, song.element, banner);
-  const parts = [commands.element, songLine, timeline, text, status];
+  const foot = element("div", { class: "ml-foot" }, status, text.goToMistake);
+  const parts = [sourceRow, top.element, timeline, text.element, foot];
   const panel = element("div", { class: "ml-panel ml-editor", tabindex: -1 }, ...parts);
-  let details;
+  let controls;
 
   function refresh() {
-    commands.refresh();
     // A layout that cannot be drawn is shown as text, to be put right. Typing must not then flip the view back.
     if (!store.layout && !store.checking && session.tab === "Timeline") return session.view({ tab: "Text" });
-    text.hidden = session.tab !== "Text";
-    timeline.hidden = !text.hidden;
-    song.element.hidden = timeline.hidden || !store.layout;
+    top.refresh();
+    timeline.hidden = session.tab !== "Timeline";
     timeline.inert = !store.layout;
     panel.ariaBusy = String(store.checking);
     status.textContent = store.problem?.message ?? hint(session);
     status.classList.toggle("ml-problem", Boolean(store.problem));
-    setText(text, store.text);
-    if (song.element.hidden) return;
-    if (!details) {
-      details = [roleRow(session), inspector(session)]; // they are made of the vocabulary, which has arrived by now
-      timeline.append(stage.element, ...details.map((part) => part.element));
+    text.refresh();
+    if (timeline.hidden || !store.layout) return;
+    if (!controls) {
+      controls = [commandRow(session), roleRow(session), inspector(session)]; // they need the vocabulary, now at hand
+      const [above, ...below] = controls.map((part) => part.element);
+      timeline.append(above, stage.element, ...below);
     }
     stage.draw();
-    for (const part of [song, ...details]) part.refresh();
+    for (const part of controls) part.refresh();
   }
 
   // After a button the keys go on working on the timeline. A click by keyboard has no count, and keeps its focus.
   panel.addEventListener("click", (event) => {
-    if (event.detail && event.target.closest("button"))
+    if (event.detail && event.target.closest("button") && !text.element.contains(document.activeElement))
       (timeline.hidden ? panel : stage.element).focus({ preventScroll: true });
   });
+  const moveOn = ({ target }) => target === status || store.complain(null);
+  for (const type of ["pointerdown", "input"]) panel.addEventListener(type, moveOn, { capture: true });
   followPointer(stage, session);
   followKeys(panel, stage.element, session);
   store.addEventListener("change", refresh);

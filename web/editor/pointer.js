@@ -19,11 +19,12 @@ export function followPointer(stage, session) {
   const snappedTimeOf = (event) => session.snapped(timeOf(event), stepOf(event));
   const indexAt = (time) => session.sections.findIndex(({ start, end }) => start <= time && time < end);
 
-  // Each of these starts a gesture and returns what to do as the pointer moves. A gesture is one step to undo.
+  // Each of these starts a gesture and returns what to do on a `drag`, and on a `click` without one. A gesture is one
+  // step to undo.
   function dragEdge({ index, edge }, gesture) {
     const from = store.layout;
     session.select(Number(index));
-    return (event) => {
+    const drag = (event) => {
       const mode = event.shiftKey ? "ripple" : event.altKey ? "part" : "roll";
       const shortestS = Math.max(SHORTEST_S, stepOf(event));
       const move = ({ sections }) => moveEdge(sections, Number(index), edge, snappedTimeOf(event), mode, shortestS);
@@ -31,18 +32,20 @@ export function followPointer(stage, session) {
       const reached = mode === "part" ? snappedTimeOf(event) : session.section[edge];
       if (reached !== session.cursorS) session.view({ cursorS: reached });
     };
+    return { drag };
   }
 
   function dragSection(index, gesture) {
     const from = store.layout;
     session.cursorS = null;
     session.select(index);
-    return (event) => {
+    const drag = (event) => {
       const to = from.sections.filter(({ start, end }, at) => at !== index && (start + end) / 2 < timeOf(event)).length;
       if (to === session.index) return;
       store.edit(({ sections }) => reorder(sections, index, to), { gesture, from });
       session.select(to);
     };
+    return { drag };
   }
 
   function paintLane(lane, down) {
@@ -56,11 +59,14 @@ export function followPointer(stage, session) {
 
     const from = store.layout;
     session.select(first, instrument, register);
-    const role = { ...session.brush, register };
+    const isErasing = down.button !== MAIN_BUTTON || down.altKey;
+    const isDoubling = down.shiftKey;
+    // A stroke carries on the role that it starts from, and leaves alone those that it meets.
+    const role = { ...session.brush, register: (!isDoubling && session.role?.register) || register };
     const apply = (section) => {
-      if (down.button === MAIN_BUTTON && !down.altKey) return paint(section, role, down.shiftKey);
       const found = findRole(section, instrument, register);
-      if (found) erase(section, found);
+      if (isErasing) return found && erase(section, found);
+      if (!found || (isDoubling && found.register !== register)) paint(section, role, isDoubling);
     };
     const stroke = (event) => {
       const [early, late] = [timeOf(down), timeOf(event)].sort((a, b) => a - b);
@@ -68,7 +74,8 @@ export function followPointer(stage, session) {
       store.edit(({ sections }) => sections.filter(isCrossed).forEach(apply), { gesture: down, from });
     };
     stroke(down);
-    return stroke;
+    const moveRole = () => session.editSection((section) => paint(section, { ...role, register }), { gesture: down });
+    return { drag: stroke, click: isErasing || isDoubling ? null : moveRole };
   }
 
   function dragCursor(down) {
@@ -78,7 +85,7 @@ export function followPointer(stage, session) {
       session.view({ cursorS });
     };
     place(down);
-    return place;
+    return { drag: place };
   }
 
   function begin(down) {
@@ -96,15 +103,16 @@ export function followPointer(stage, session) {
     stage.element.focus({ preventScroll: true }); // first, so that a half-typed field goes to the section it was for
     const isEdge = down.target.matches(".ml-edge");
     stage.frozenSpanS = stage.spanS;
-    const move = begin(down);
+    const gesture = begin(down);
     const finished = new AbortController();
     const listen = (type, listener) => stage.sheet.addEventListener(type, listener, { signal: finished.signal });
     let isDragging = false;
     stage.sheet.setPointerCapture(down.pointerId);
     listen("pointermove", (event) => {
       isDragging ||= Math.abs(event.clientX - down.clientX) >= DRAG_THRESHOLD_PX;
-      if (isDragging) move?.(event);
+      if (isDragging) gesture?.drag(event);
     });
+    listen("pointerup", () => isDragging || gesture?.click?.());
     listen("lostpointercapture", () => {
       finished.abort();
       stage.frozenSpanS = null;

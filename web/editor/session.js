@@ -5,6 +5,8 @@ import * as arrange from "./arrange.js";
 import { alter, erase, findRole, paint, rolesOf } from "./roles.js";
 
 const MAX_ZOOM = 32;
+const CLEARED_BARS = 8;
+const CLEARED_SECTION = { label: "verse", roles: ["piano:mid:med:med"] };
 const middleOf = (words) => words[Math.floor(words.length / 2)];
 
 export class Session {
@@ -21,10 +23,15 @@ export class Session {
   #index = 0;
   #brush = {};
   #lanes = new Set();
+  #starter;
 
-  /** @param {import("./store.js").Store} store */
-  constructor(store) {
+  /**
+   * @param {import("./store.js").Store} store
+   * @param {string} starter The layout of a new node.
+   */
+  constructor(store, starter) {
     this.store = store;
+    this.#starter = starter;
   }
 
   get sections() {
@@ -90,6 +97,31 @@ export class Session {
     this.store.edit(({ sections }) => change(sections[this.index], sections), options);
   }
 
+  /** Start again from the layout of a new node. */
+  startAnew() {
+    this.store.setText(this.#starter);
+    this.#resetView();
+  }
+
+  /** Keep the tempo, key and metre, with the least that a layout can have: one section with one role. */
+  clear() {
+    const end = toMilliseconds(CLEARED_BARS * (this.store.grid?.bar_s ?? 1));
+    this.store.edit((layout) => (layout.sections = [{ id: "s0", start: 0, end, ...CLEARED_SECTION }]));
+    this.#resetView();
+  }
+
+  /** Show another layout of a list. */
+  turnTo(place) {
+    this.store.turnTo(place);
+    this.#resetView();
+  }
+
+  #resetView() {
+    this.#lanes.clear();
+    this.#index = 0;
+    this.view({ lane: null, cursorS: null, zoom: 1 });
+  }
+
   add() {
     this.editSection((_, sections) => arrange.addAfter(sections, this.index));
     this.select(this.index + 1);
@@ -101,18 +133,17 @@ export class Session {
   }
 
   /** Cut at a time; by default at the cursor, or else in the middle of the selected section. */
-  async split(seconds = this.cursorS) {
+  split(seconds = this.cursorS) {
     const { start, end } = this.section;
     const middle = this.snapped((start + end) / 2);
     const time = seconds ?? (start < middle && middle < end ? middle : toMilliseconds((start + end) / 2));
-    const answer = await this.store.ask("split", time.toFixed(3));
-    if (answer?.layout.sections.length === this.sections.length) {
-      this.store.complain({ message: `There is nothing to split at ${clock(time)}. Click the ruler above a section.` });
-    } else if (answer) {
+    this.store.request("split", time.toFixed(3), (answer) => {
+      const message = `There is nothing to split at ${clock(time)}. Click the ruler above a section.`;
+      if (answer.layout.sections.length === this.sections.length) return this.store.complain({ message });
       this.store.edit((layout) => Object.assign(layout, answer.layout));
       this.cursorS = null;
       this.select(this.sections.findIndex((section) => section.start === time));
-    }
+    });
   }
 
   removeSection(leaveRest) {
@@ -133,16 +164,19 @@ export class Session {
   }
 
   /** Put an edge at a typed time. What follows stays, unless it is in the way. */
-  async setEdge(edge, typed) {
-    const { index } = this;
-    const { seconds } = (await this.store.ask("time", typed)) ?? {};
-    if (seconds === undefined) return;
+  setEdge(edge, typed) {
+    const { id } = this.section;
+    this.store.request("time", typed, ({ seconds }) => this.#placeEdge(id, edge, seconds));
+  }
+
+  #placeEdge(id, edge, seconds) {
+    const index = this.sections.findIndex((section) => section.id === id);
+    if (index < 0) return;
     const mode = ["roll", "ripple"].find((tried) => {
       const sections = structuredClone(this.sections);
       arrange.moveEdge(sections, index, edge, seconds, tried);
       return Math.abs(sections[index][edge] - seconds) < 0.001;
     });
-    const { id } = this.sections[index];
     const message = `Section ${id}: its ${edge} cannot be at ${seconds} s, which leaves no room for what comes before.`;
     if (mode) this.store.edit(({ sections }) => arrange.moveEdge(sections, index, edge, seconds, mode));
     else this.store.complain({ message, section: id });
@@ -162,10 +196,9 @@ export class Session {
     }
   }
 
-  async fitTo(typed) {
+  fitTo(typed) {
     if (typed === clock(durationOf(this.store.layout))) return;
-    const answer = await this.store.ask("fit", typed);
-    if (answer) this.store.edit((layout) => Object.assign(layout, answer.layout));
+    this.store.request("fit", typed, (answer) => this.store.edit((layout) => Object.assign(layout, answer.layout)));
   }
 
   quantise() {

@@ -1,6 +1,6 @@
 /** @file Drawing the timeline: rulers, section blocks, and a lane for each instrument. */
 
-import { element, setChoices, spoken, updateChildren } from "../dom.js";
+import { commandMenu, element, setChoices, spoken, updateChildren } from "../dom.js";
 import { barMarks, barStep, timeMarks } from "../timeline/ruler.js";
 import { clock, durationOf, lengthText, over, percent } from "../timeline/time.js";
 import { touches } from "./arrange.js";
@@ -17,7 +17,7 @@ export class Stage {
 
   #session;
   #names = element("div", { class: "ml-names" });
-  #adder = element("select", { class: "ml-adder", "aria-label": "Add an instrument" });
+  #adder = commandMenu({ class: "ml-adder", "aria-label": "Add an instrument" }, (name) => this.#addLane(name));
   #revealed = "";
   #widthPx = 0;
 
@@ -32,10 +32,6 @@ export class Stage {
     this.sheet = element("div", { class: "ml-sheet" }, this.corner, this.head, this.#names, this.lanes);
     const attributes = { class: "ml-stage", tabindex: 0, role: "application", "aria-label": "Timeline" };
     this.element = element("div", attributes, this.sheet);
-    this.#adder.addEventListener("change", () => {
-      session.select(session.index, this.#adder.value);
-      this.element.focus({ preventScroll: true });
-    });
     this.corner.append(element("div", { class: "ml-ruler-names" }), this.#adder);
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.element);
   }
@@ -166,9 +162,17 @@ export class Stage {
   }
 
   #laneMenu(at) {
-    const onchange = ({ target }) =>
-      this.#session.replaceLane(this.#session.lanes[at], target.value === REMOVE ? null : target.value);
-    return element("select", { title: "Replace or remove this instrument everywhere", onchange });
+    const replace = (name) => {
+      const instrument = this.#session.lanes[at];
+      if (name !== instrument) this.#session.replaceLane(instrument, name === REMOVE ? null : name);
+    };
+    return commandMenu({ title: "Replace or remove this instrument everywhere" }, replace);
+  }
+
+  #addLane(instrument) {
+    if (!instrument) return;
+    this.#session.select(this.#session.index, instrument);
+    if (this.#adder === document.activeElement) this.element.focus({ preventScroll: true });
   }
 
   /** Scroll a new selection into view, but not under a pointer that is dragging. */

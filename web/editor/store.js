@@ -1,8 +1,10 @@
-/** @file The editor's one value, the layout's text, with its history and what the server reads in it. */
+/** @file The editor's one value, a layout's text or a list of them, with its history and what the server reads in it. */
 
 import { ask, fetchVocabulary } from "../server.js";
 import { durationOf } from "../timeline/time.js";
 import { closeSeams } from "./arrange.js";
+import { entriesOf, textOf, withEdit } from "./list.js";
+import { delayQueueing } from "./queueing.js";
 
 const HISTORY_LENGTH = 200;
 
@@ -33,10 +35,16 @@ function drawable(text, limits) {
   }
 }
 
-/** Sends "change" whenever there is something new to draw, and "edit" when the text or `held` was changed here. */
+/** Sends "change" whenever there is something new to draw, and "edit" when `value` or `held` was changed here. */
 export class Store extends EventTarget {
+  value = "";
+  /** @type {?import("./list.js").Entry[]} Those of `value`, if it is a list. */
+  entries = null;
+  /** Which layout of a list is shown. */
+  place = 0;
+  /** That of the layout shown. */
   text = "";
-  /** Whether the text is to be used in place of the node's input. */
+  /** Whether the value is to be used in place of the node's input. */
   held = false;
   vocabulary = null;
   /** @type {?import("../server.js").Layout} */
@@ -45,37 +53,54 @@ export class Store extends EventTarget {
   derived = new Map();
   /** @type {?import("../server.js").Grid} */
   grid = null;
-  /** @type {?import("../server.js").Problem} */
-  problem = null;
+  /** @type {?import("../server.js").Problem} What is wrong with the text. */
+  mistake = null;
+  /** @type {?import("../server.js").Problem} Why the last command was refused. */
+  complaint = null;
   checking = false;
 
   #history = { undo: [], redo: [] };
   #gesture = null;
+  #answered = Promise.resolve();
+
+  get problem() {
+    return this.complaint ?? this.mistake;
+  }
 
   can(direction) {
     return this.#history[direction].length > 0;
   }
 
-  /** Take a text from outside, such as a saved workflow's. */
-  load(text) {
-    if (text !== this.text || !this.vocabulary) this.#show(text);
+  /** Take a value from outside, such as a saved workflow's. */
+  load(value) {
+    if (value !== this.value || !this.vocabulary) this.#show(value, this.place);
+  }
+
+  /** Show another layout of the list. */
+  turnTo(place) {
+    this.#show(this.value, place);
   }
 
   /**
-   * Replace the text, as one step that can be undone.
+   * Replace the value, as one step that can be undone.
    * @param {Object} [options]
    * @param {*} [options.gesture] Edits in a row with the same gesture, such as typing or one drag, are one step.
    * @param {boolean} [options.held] An edit by hand holds.
    * @param {boolean} [options.heldOnUndo]
    */
-  setText(text, { gesture = null, held = true, heldOnUndo = this.held } = {}) {
-    if (text === this.text && held === this.held) return;
+  setValue(value, { gesture = null, held = true, heldOnUndo = this.held } = {}) {
+    if (value === this.value && held === this.held) return;
     if (gesture === null || gesture !== this.#gesture) {
-      this.#history.undo = [...this.#history.undo.slice(1 - HISTORY_LENGTH), { text: this.text, held: heldOnUndo }];
+      this.#history.undo = [...this.#history.undo.slice(1 - HISTORY_LENGTH), { ...this.#state, held: heldOnUndo }];
     }
     this.#history.redo = [];
     this.#gesture = gesture;
-    this.#restore({ text, held });
+    this.#restore({ ...this.#state, value, held });
+  }
+
+  /** Replace the layout shown. The options are those of `setValue`. */
+  setText(text, options) {
+    this.setValue(this.entries ? withEdit(this.entries, this.place, text) : text, options);
   }
 
   /** Let `change` work on a copy of the layout, or of `from`, and keep the result if it differs. */
@@ -91,23 +116,41 @@ export class Store extends EventTarget {
   /** @param {"undo"|"redo"} direction */
   step(direction) {
     if (!this.can(direction)) return;
-    this.#history[direction === "undo" ? "redo" : "undo"].push({ text: this.text, held: this.held });
+    this.#history[direction === "undo" ? "redo" : "undo"].push(this.#state);
     this.#gesture = null;
     this.#restore(this.#history[direction].pop());
   }
 
-  /** Ask the server about the text. Null if it refuses, which is then shown, or if the text has changed meanwhile. */
-  async ask(question, value) {
-    const { text } = this;
-    const answer = await ask(question, text, value);
-    if (text !== this.text) return null;
-    if (answer.error) this.complain(answer.error);
-    return answer.error ? null : answer;
+  /** Ask the server about the text, after all earlier questions, and `use` its answer or show its refusal. */
+  request(question, value, use) {
+    const { place } = this;
+    const work = async () => {
+      const answer = await this.#ask(question, value);
+      if (place !== this.place) return;
+      if (answer.error) this.complain(answer.error);
+      else use(answer);
+    };
+    this.#answered = this.#answered.then(work).catch(reportError);
+    delayQueueing(this.#answered.then(() => this.complaint));
   }
 
-  /** Show a problem until the next edit. */
+  /** Show a problem until the user's next move. Null takes it away. */
   complain(problem) {
-    this.problem = problem;
+    if (problem === this.complaint) return;
+    this.complaint = problem;
+    this.announce();
+  }
+
+  /** One question at a time, so that a drag or fast typing does not queue up hundreds. */
+  async check() {
+    if (this.checking) return;
+    this.checking = true;
+    this.vocabulary ??= await fetchVocabulary().catch(() => null);
+    const answer = await this.#ask("read");
+    this.checking = false;
+    this.mistake = answer.error ?? null;
+    this.layout = this.vocabulary && (answer.layout ?? drawable(this.text, this.vocabulary));
+    if (!answer.error) Object.assign(this, { derived: new Map(answer.derived), grid: answer.grid });
     this.announce();
   }
 
@@ -115,32 +158,30 @@ export class Store extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  #restore({ text, held }) {
+  get #state() {
+    return { value: this.value, place: this.place, held: this.held };
+  }
+
+  #restore({ value, place, held }) {
     this.held = held;
-    this.#show(text);
+    this.#show(value, place);
     this.dispatchEvent(new Event("edit"));
   }
 
-  #show(text) {
-    this.text = text;
-    this.layout = this.vocabulary && drawable(text, this.vocabulary);
-    if (!this.checking) this.#check();
+  #show(value, place) {
+    this.value = value;
+    this.entries = entriesOf(value);
+    this.place = Math.min(place, (this.entries?.length ?? 1) - 1);
+    this.text = this.entries ? textOf(this.entries[this.place]) : value;
+    this.layout = this.vocabulary && drawable(this.text, this.vocabulary);
+    this.check();
     this.announce();
   }
 
-  /** One question at a time, so that a drag or fast typing does not queue up hundreds. */
-  async #check() {
-    this.checking = true;
-    let text, answer;
-    do {
-      this.vocabulary ??= await fetchVocabulary().catch(() => null);
-      text = this.text;
-      answer = await ask("read", text);
-    } while (text !== this.text);
-    this.checking = false;
-    this.problem = answer.error ?? null;
-    this.layout = this.vocabulary && (answer.layout ?? drawable(text, this.vocabulary));
-    if (!answer.error) Object.assign(this, { derived: new Map(answer.derived), grid: answer.grid });
-    this.announce();
+  /** If the text changes meanwhile, the question is asked again. */
+  async #ask(question, value) {
+    const { text } = this;
+    const answer = await ask(question, text, value);
+    return text === this.text ? answer : this.#ask(question, value);
   }
 }

@@ -13,15 +13,43 @@ const ICONS = {
   out: "M7 12A5 5 0 1 0 7 2a5 5 0 0 0 0 10m3.6-1.4L14 14M5 7h4",
 };
 
+const row = (...children) => element("div", { class: "ml-row" }, ...children);
 const group = (...children) => element("div", { class: "ml-group" }, ...children);
 const spacer = () => element("span", { class: "ml-spacer" });
 
-/** @param {Session} session */
-export function commandRow(session) {
+/** What applies to the layout as a whole. @param {Session} session */
+export function layoutRow(session) {
   const { store } = session;
   const tabs = switcher("View", ["Timeline", "Text"], (tab) => session.view({ tab }));
   const undo = button(icon(ICONS.undo), "Undo (Ctrl+Z)", () => store.step("undo"));
   const redo = button(icon(ICONS.redo), "Redo (Ctrl+Y)", () => store.step("redo"));
+  const clear = button("Clear", "Leave one plain section, with the tempo, key and metre", () => session.clear());
+  const starts = group(
+    button("New", "Start again from the layout of a new node", () => session.startAnew()),
+    clear,
+  );
+  const convert = (to) => () => store.request("convert", to, ({ text }) => text === store.text || store.setText(text));
+  const formats = group(
+    button("As JSON", "Write the layout as tidy JSON", convert("json")),
+    button("As the paper's text", "Times are rounded to whole seconds", convert("txt")),
+  );
+  const song = songFields(session);
+
+  function refresh() {
+    tabs.show(session.tab);
+    undo.disabled = !store.can("undo");
+    redo.disabled = !store.can("redo");
+    clear.disabled = !store.layout;
+    formats.hidden = session.tab !== "Text";
+    song.element.hidden = !formats.hidden || !store.layout;
+    if (!song.element.hidden) song.refresh();
+  }
+  return { element: row(tabs.element, group(undo, redo), starts, spacer(), song.element, formats), refresh };
+}
+
+/** The commands of the timeline. @param {Session} session */
+export function commandRow(session) {
+  const { store } = session;
   const remove = button("Delete", "Remove the section (Delete). With Shift, leave a rest.", (event) =>
     session.removeSection(event.shiftKey),
   );
@@ -38,30 +66,16 @@ export function commandRow(session) {
     button(icon(ICONS.out), "Zoom out (-)", () => session.view({ zoom: session.zoom / ZOOM_STEP })),
     button(icon(ICONS.in), "Zoom in (+)", () => session.view({ zoom: session.zoom * ZOOM_STEP })),
   );
-  const convert = (to) => async () => {
-    const answer = await store.ask("convert", to);
-    if (answer && answer.text !== store.text) store.setText(answer.text);
-  };
-  const formats = group(
-    button("As JSON", "Write the layout as tidy JSON", convert("json")),
-    button("As the paper's text", "Times are rounded to whole seconds", convert("txt")),
-  );
 
   function refresh() {
-    tabs.show(session.tab);
-    undo.disabled = !store.can("undo");
-    redo.disabled = !store.can("redo");
     remove.disabled = session.sections.length < 2;
-    sections.hidden = grid.hidden = session.tab !== "Timeline" || !store.layout;
-    formats.hidden = session.tab !== "Text";
     setChoices(snap, store.grid ? ["bar", "beat", "off"] : [["bar", "1 s"], ["beat", "0.1 s"], "off"], session.snap);
   }
-  const row = element("div", { class: "ml-row" }, tabs.element, group(undo, redo), sections, spacer(), grid, formats);
-  return { element: row, refresh };
+  return { element: row(sections, spacer(), grid), refresh };
 }
 
 /** Length, tempo, key and metre. @param {Session} session */
-export function songRow(session) {
+function songFields(session) {
   const { store } = session;
   const set = (field, value) => store.edit((layout) => (layout[field] = value || undefined));
   const length = element("input", {
@@ -95,7 +109,7 @@ export function songRow(session) {
     captioned("Key", menus[0].menu),
     captioned("Metre", menus[1].menu),
   ];
-  return { element: element("div", { class: "ml-row" }, ...fields), refresh };
+  return { element: row(...fields), refresh };
 }
 
 /** The selected role, whose values are also those that painting gives. @param {Session} session */
