@@ -21,20 +21,22 @@ def span_means(values: Tensor, edges: Tensor) -> Tensor:
     """[spans, n]: the means of [frames, n] between `edges`, which are in frames. Each span has at least one frame."""
     starts = edges[:-1].round().long().clamp(0, len(values) - 1)
     stops = edges[1:].round().long().clamp(max=len(values)).maximum(starts + 1)
-    sums = functional.pad(values.cumsum(0, dtype=torch.float64), (0, 0, 1, 0))
-    return ((sums[stops] - sums[starts]) / (stops - starts)[:, None]).float()
+    counts = stops - starts
+    offsets = counts.cumsum(0) - counts
+    frames = torch.arange(int(counts.sum())) + (starts - offsets).repeat_interleave(counts)
+    return functional.embedding_bag(frames, values, offsets, mode="mean")
 
 
 def chroma_of(bands: Tensor) -> Tensor:
     """[n, 12] from C, of length 1 or, in silence, 0. The lowest octave is left out: it is too blurred."""
-    octaves = bands[:, N_MELS + 12 :].clamp(min=0).sqrt().unflatten(1, (-1, 12))
+    octaves = bands[:, N_MELS + 12 :].sqrt().unflatten(1, (-1, 12))
     return functional.normalize(octaves.sum(1).roll(LOWEST_PITCH % 12, 1), dim=1)
 
 
 def beat_changes(bands: Tensor, edges: Tensor, pulse: Tensor, playing: Tensor, timbre: Tensor) -> Tensor:
     """[beats, N_CHANGES]. `edges` [beats + 1] are in frames, and the frame network's outputs have a row a beat."""
     slice_edges = functional.interpolate(edges[None, None], _SLICES * (len(edges) - 1) + 1, None, "linear", True)[0, 0]
-    power = span_means(bands, slice_edges - 1).clamp(min=0)
+    power = span_means(bands, slice_edges - 1)
     means = power.mean(0)
     levels = (power / (means + 1e-4 * means.mean() + 1e-20) + _FLOOR).log()
     attacks = levels.diff(dim=0, prepend=levels[:1]).relu().unflatten(0, (-1, _SLICES)).mean(1)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...errors import MusicLayoutError
 from .bands import FRAME_S, N_MELS, read_bands, total_power
 from .changes import chroma_of, sharpest_change_s, span_means
 from .families import FAMILIES
@@ -106,6 +107,8 @@ def hear(waveform: Tensor, sample_rate: int, ears: Ears | None = None) -> Hearin
     """Analyse [channels, samples] on the CPU. Gain makes no difference, down to SILENCE_DB."""
     ears, duration_s = ears or load_ears(), waveform.shape[1] / sample_rate
     bands = read_bands(waveform, sample_rate)
+    if not bands.sum().isfinite():
+        raise MusicLayoutError("The recording has samples that are not finite numbers.")
     frames = ears.frames.listen(bands)
     beat_logits = frames.pulse[: len(bands), 0].numpy()
     edges_s, is_beat = _step_edges(track_beats(beat_logits) * FRAME_S, duration_s)

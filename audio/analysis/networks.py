@@ -18,7 +18,7 @@ STRIDE = 4  # the wide layers take four frames as one
 SHARE_UNIT_DB = 10
 _FINE, _WIDE, _SECTION_WIDTH = 64, 128, 64
 _FLOOR = 1e-6  # of the recording's mean power
-_CHUNK_FRAMES, _MARGIN_FRAMES = 6000, 400  # the margin is more than the frame network sees to either side
+_CHUNK_FRAMES, _MARGIN_FRAMES = 3000, 400  # the margin is more than the frame network sees to either side
 
 
 class _Block(nn.Module):
@@ -72,7 +72,7 @@ class FrameNetwork(nn.Module):
         self.families = nn.Linear(_WIDE, 2 * len(FAMILIES))
 
     def forward(self, bands: Tensor) -> FrameOutputs:
-        """`relative` band powers [batch, frames, bands], with a multiple of STRIDE frames."""
+        """Band powers [batch, frames, bands] over their `mean_power`, with a multiple of STRIDE frames."""
         levels = (bands + _FLOOR).log() / 3 + 2.5
         rises = levels.diff(dim=1, prepend=levels[:, :1]).relu()
         fine = self.fine(self.first(torch.cat([levels, 4 * rises], 2)))
@@ -84,11 +84,11 @@ class FrameNetwork(nn.Module):
     @torch.no_grad()
     def listen(self, bands: Tensor) -> FrameOutputs:
         """To a whole recording's band powers [frames, bands], a chunk at a time."""
-        padded = functional.pad(relative(bands), (0, 0, 0, -len(bands) % STRIDE))
-        chunks = []
-        for first in range(0, len(padded), _CHUNK_FRAMES):
+        chunks, reference = [], mean_power(bands)
+        for first in range(0, len(bands), _CHUNK_FRAMES):
             before = min(first, _MARGIN_FRAMES)
-            heard = self(padded[None, first - before : first + _CHUNK_FRAMES + _MARGIN_FRAMES])
+            chunk = bands[first - before : first + _CHUNK_FRAMES + _MARGIN_FRAMES] / reference
+            heard = self(functional.pad(chunk, (0, 0, 0, -len(chunk) % STRIDE))[None])
             fine = slice(before, before + _CHUNK_FRAMES)
             wide = slice(fine.start // STRIDE, fine.stop // STRIDE)
             chunks.append((heard.pulse[0, fine], heard.playing[0, wide], heard.shares[0, wide], heard.timbre[0, wide]))
@@ -119,6 +119,6 @@ def load_ears(weights: Path = WEIGHTS) -> Ears:
     return ears.float().eval()
 
 
-def relative(bands: Tensor) -> Tensor:
-    """Over the recording's mean power, so that its gain makes no difference."""
-    return bands / total_power(bands).mean().clamp(min=1e-12)
+def mean_power(bands: Tensor) -> Tensor:
+    """What the frame network's input is divided by, so that a recording's gain makes no difference."""
+    return total_power(bands).mean().clamp(min=1e-12)

@@ -6,9 +6,10 @@ import torch
 
 from musiclayout.audio.analysis import hear
 from musiclayout.audio.analysis.bands import band_powers, read_bands
-from musiclayout.audio.analysis.networks import load_ears, relative
+from musiclayout.audio.analysis.networks import load_ears, mean_power
 from musiclayout.audio.analysis.pulse import find_downbeats, track_beats
 from musiclayout.audio.resampling import resample
+from musiclayout.errors import MusicLayoutError
 from musiclayout.training.arranger.piece import draft_piece
 
 from ..songs import GROOVE, SONG, section, song
@@ -88,6 +89,11 @@ def test_levels_are_relative_to_full_scale_and_chroma_starts_at_c():
     assert hearing.steps.chroma[2].argmax() == 9
 
 
+def test_samples_that_are_not_numbers_are_refused():
+    with pytest.raises(MusicLayoutError, match="not finite"):
+        hear(noise(3).index_fill(1, torch.tensor([9000]), torch.nan), RATE)
+
+
 def test_a_hearing_cannot_be_changed(hearing):
     with pytest.raises(FrozenInstanceError):
         hearing.bpm = 60
@@ -102,7 +108,7 @@ def test_blocks_and_chunks_leave_no_seams(waveform):
     network = load_ears().frames
     with torch.no_grad():
         torch.testing.assert_close(
-            network.listen(bands).pulse, network(relative(bands)[None]).pulse[0], rtol=0, atol=1e-3
+            network.listen(bands).pulse, network(bands[None] / mean_power(bands)).pulse[0], rtol=0, atol=1e-3
         )
 
 

@@ -15,7 +15,7 @@ from tqdm import trange
 
 from ...audio.analysis.bands import FRAME_S
 from ...audio.analysis.families import FAMILIES
-from ...audio.analysis.networks import SHARE_UNIT_DB, STRIDE, WEIGHTS, Ears, FrameNetwork, SectionNetwork, relative
+from ...audio.analysis.networks import SHARE_UNIT_DB, STRIDE, WEIGHTS, Ears, FrameNetwork, SectionNetwork, mean_power
 from ...audio.analysis.pulse import FREE_STEP_S
 from ...files import atomic_write
 from ..loop import StepLosses, fit, muon_and_adamw
@@ -104,7 +104,7 @@ def _frame_example(mix: Mix, rng: np.random.Generator) -> tuple[Tensor, ...]:
     frames = np.arange(_EXCERPT_FRAMES)[:, None]
     nearness = np.exp(-0.5 * (np.abs(frames - mix.beats).clip(max=8) / _PULSE_WIDTH_FRAMES) ** 2)
     pulse = np.stack([nearness.sum(1), nearness[:, mix.is_downbeat].sum(1)], 1).clip(max=1)
-    bands = relative(mix.bands) * 10 ** rng.triangular(-2, 0, 0.7)
+    bands = mix.bands / mean_power(mix.bands) * 10 ** rng.triangular(-2, 0, 0.7)
     shares = 10 * mix.shares.nan_to_num().clamp(min=_LEAST_SHARE).log10() / SHARE_UNIT_DB
     bands, playing, shares = (
         functional.pad(each, (0, 0, 0, _EXCERPT_FRAMES - len(each))) for each in (bands, mix.playing, shares)
@@ -130,9 +130,11 @@ def _songs(network: FrameNetwork, mixer: Mixer, n_songs: int, path: Path) -> lis
 
 def _joined(first: Mix, second: Mix, rng: np.random.Generator) -> Mix:
     """Two sounds without a beat as two sections. Only the sound and the start between them are kept right."""
-    bands = relative(first.bands)[: rng.integers(150, 1500)]
+    bands = first.bands[: rng.integers(150, 1500)] / mean_power(first.bands)
     join = np.array([len(bands)])
-    bands = torch.cat([bands, relative(second.bands) * 10 ** (rng.choice([-1, 1]) * rng.uniform(0.8, 3))])
+    bands = torch.cat(
+        [bands, second.bands / mean_power(second.bands) * 10 ** (rng.choice([-1, 1]) * rng.uniform(0.8, 3))]
+    )
     return replace(first, bands=bands, beats=join, is_downbeat=np.zeros(1, bool), starts=np.ones(1))
 
 

@@ -78,7 +78,8 @@ class Studio:
 
         def cast(notes: np.ndarray, family: int) -> tuple[Sound, int]:
             nonlocal sings
-            pitch, is_one_line = np.median(notes["pitch"]), (np.diff(notes["start_s"]) > 0.1).mean() > 0.9
+            pitch = np.median(notes["pitch"])
+            is_one_line = (np.diff(notes["start_s"]) > 0.1).sum() > 0.9 * (len(notes) - 1)
             if notes["is_drum"][0] and kit:
                 return kit, DRUMS
             if family not in (DRUMS, BASS, EFFECT) and sings and pitch > 55 and is_one_line:
