@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from ..errors import MusicLayoutError
+from .files import open_audio
+from .resampling import resample_blocks
 
 MIN_RECORDING_S, MAX_RECORDING_S = 1, 1200  # recurrence needs memory by the square of the length
 MIN_SAMPLE_RATE = 8000
+LISTENING_RATE = 16_000  # all that the ears and Whisper hear
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +48,10 @@ def check_extent(title: str, n_samples: int, sample_rate: int) -> None:
         raise MusicLayoutError(
             f"{title} lasts {n_samples / sample_rate:g} s. Accepted: {MIN_RECORDING_S} to {MAX_RECORDING_S} seconds."
         )
+
+
+def read_for_listening(path: str | Path) -> Tensor:
+    """Any recording as [1, samples] at LISTENING_RATE, which takes 4 MB a minute whatever the file holds."""
+    with open_audio(Path(path)) as sound:
+        mono = (torch.from_numpy(block).mean(0, keepdim=True) for block in sound.blocks)
+        return torch.cat(list(resample_blocks(mono, sound.sample_rate, LISTENING_RATE)), 1)

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 
-import soundfile
 import torch
 
-from ..audio.files import SUFFIXES as TAKE_SUFFIXES
-from ..audio.files import read_attachment, read_audio
+from ..audio.files import RECORDING_SUFFIXES, read_attachment, read_audio, read_audio_size
 from ..audio.recording import Recording, check_extent
 from ..errors import MusicLayoutError
 from ..files import read_text
@@ -19,7 +17,6 @@ from ..midi.extraction import extract_file
 from ..midi.playing import play_song
 from ..midi.reading import MIDI_SUFFIXES, read_midi
 from ..midi.synthesis import SAMPLE_RATE
-from ..training.dataset.sources import AUDIO_SUFFIXES
 
 PROMPTS = (
     "upbeat pop with bright synths and a catchy chorus",
@@ -38,7 +35,7 @@ PROMPTS = (
 _KINDS = {
     ".json": "layout",
     ".txt": "prompt",
-    **dict.fromkeys(AUDIO_SUFFIXES, "audio"),
+    **dict.fromkeys(RECORDING_SUFFIXES, "audio"),
     **dict.fromkeys(MIDI_SUFFIXES, "MIDI"),
 }
 
@@ -105,7 +102,7 @@ def pieces_to_hear(folder: Path, references: Path | None = None, count: int | No
             selection.left_out[files.name] = f"it has no reference in {references}"
         elif len(selection.pieces) != count:
             selection.pieces.append(_piece(files, others.get(key, _Namesakes("")), files.by_kind["audio"]))
-    _not_empty(selection, f"{folder} has no audio. Accepted: {', '.join(AUDIO_SUFFIXES)}")
+    _not_empty(selection, f"{folder} has no audio. Accepted: {', '.join(RECORDING_SUFFIXES)}")
     selection.left_out.update({others[key].name: f"it has no audio in {folder}" for key in others if key not in own})
     if not any(piece.reference or piece.layout or piece.prompt for piece in selection.pieces):
         raise MusicLayoutError(
@@ -159,16 +156,12 @@ def _piece(own: _Namesakes, partner: _Namesakes, audio: Path | None) -> Piece:
             prompt = " ".join(read_text(files["prompt"]).split())
         if not layout and "layout" in files:
             layout = _read_layout(files["layout"])
-        if not (prompt and layout) and "audio" in files and _holds_take(files["audio"]):
+        if not (prompt and layout) and "audio" in files and read_attachment(files["audio"]) is not None:
             codes = load_take(files["audio"]).codes
             prompt, layout = prompt or codes.prompt, layout or codes.layout
     if not layout and (midi := own.by_kind.get("MIDI") or partner.by_kind.get("MIDI")):
         layout = extract_file(midi)
     return Piece(own.name, prompt, layout, partner.music, audio)
-
-
-def _holds_take(path: Path) -> bool:
-    return path.suffix.lower() in TAKE_SUFFIXES and read_attachment(path) is not None
 
 
 def _read_layout(path: Path) -> Layout:
@@ -182,8 +175,5 @@ def _check_music(path: Path) -> None:
     if path.suffix.lower() in MIDI_SUFFIXES:
         check_extent(str(path), round(read_midi(path).duration_s * SAMPLE_RATE), SAMPLE_RATE)
         return
-    try:
-        header = soundfile.info(path)
-    except soundfile.LibsndfileError as error:
-        raise MusicLayoutError(f"Cannot read {path} as audio: {error.error_string}") from error
-    check_extent(str(path), header.frames, header.samplerate)
+    _, n_samples, sample_rate = read_audio_size(path)
+    check_extent(str(path), n_samples, sample_rate)

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...audio.files import read_audio
+from ...audio.files import RECORDING_SUFFIXES, read_audio
 from ...errors import MusicLayoutError
 from ...files import read_text
 from ...layout import Layout, LayoutError, read_layout
 from ...midi.reading import MIDI_SUFFIXES, Song, read_midi
 from ...planning import read_request
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 _ONSETS_PER_BEAT = 24
 
 
@@ -34,7 +33,7 @@ def find_music(folder: Path) -> list[Path]:
     """In a fixed order, from all subfolders but hidden ones."""
     if not folder.is_dir():
         raise MusicLayoutError(f"{folder} is not a folder.")
-    suffixes = (*MIDI_SUFFIXES, *AUDIO_SUFFIXES)
+    suffixes = (*MIDI_SUFFIXES, *RECORDING_SUFFIXES)
     found = [
         path
         for path in sorted(folder.rglob("*"), key=Path.as_posix)
