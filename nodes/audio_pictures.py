@@ -6,12 +6,14 @@ from comfy_api.latest import io
 
 from ..audio.analysis.pictures import draw_recurrence, draw_spectrograms
 from ..audio.recording import MAX_RECORDING_S, Recording
+from ..generation.settings import check_range
 from ..layout import Layout
-from .inputs import ADVANCED
+from .inputs import AUTO, OrAuto, auto_input, count_unless_auto, number_unless_auto
 from .outputs import picture_output
 from .sockets import CATEGORY, LayoutSocket
 
 _Audio = dict[str, Any]
+_MAX_CELL_FRAMES = 64
 
 
 def _schema(node_id: str, display_name: str, description: str, *settings: io.Input) -> io.Schema:
@@ -45,12 +47,12 @@ def _recordings(audio: _Audio, other: _Audio | None, layout: Layout | None) -> l
 class DrawRecurrence(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        tooltip = "Frames of 139 ms to a cell. 0 fits it to the length; the paper has 16."
+        tooltip = "Frames of 139 ms to a cell. auto fits it to the length; the paper has 16."
         return _schema(
             "MusicLayoutDrawRecurrence",
             "Draw Recurrence",
             "A picture of which passages of a recording return, and when.",
-            io.Int.Input("cell_frames", default=0, min=0, max=64, tooltip=tooltip, **ADVANCED),
+            auto_input("cell_frames", tooltip),
         )
 
     @classmethod
@@ -59,22 +61,23 @@ class DrawRecurrence(io.ComfyNode):
         audio: _Audio,
         other: _Audio | None = None,
         layout: Layout | None = None,
-        cell_frames: int = 0,
+        cell_frames: OrAuto = AUTO,
         width: int = 1600,
     ) -> io.NodeOutput:
-        return picture_output(cls, draw_recurrence(_recordings(audio, other, layout), width, cell_frames))
+        n_frames = count_unless_auto("cell_frames", cell_frames) or 0
+        check_range("cell_frames", n_frames, 0, _MAX_CELL_FRAMES)
+        return picture_output(cls, draw_recurrence(_recordings(audio, other, layout), width, n_frames))
 
 
 class DrawSpectrograms(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        seconds: dict[str, Any] = {"default": 0, "min": 0, "max": MAX_RECORDING_S, "step": 0.5, "optional": True}
         return _schema(
             "MusicLayoutDrawSpectrograms",
             "Draw Spectrograms",
             "Spectrograms on one scale, to see what an edit changed.",
-            io.Float.Input("start", tooltip="In seconds.", **seconds),
-            io.Float.Input("end", tooltip="In seconds. 0 is the end of the audio.", **seconds),
+            io.Float.Input("start", default=0, min=0, max=MAX_RECORDING_S, step=0.5, optional=True, tooltip="Seconds."),
+            auto_input("end", "Seconds. auto is the end of the audio.", advanced=False),
         )
 
     @classmethod
@@ -84,10 +87,11 @@ class DrawSpectrograms(io.ComfyNode):
         other: _Audio | None = None,
         layout: Layout | None = None,
         start: float = 0,
-        end: float = 0,
+        end: OrAuto = AUTO,
         width: int = 1600,
     ) -> io.NodeOutput:
-        return picture_output(cls, draw_spectrograms(_recordings(audio, other, layout), start, end or None, width))
+        end_s = number_unless_auto("end", end)
+        return picture_output(cls, draw_spectrograms(_recordings(audio, other, layout), start, end_s, width))
 
 
 NODES = [DrawRecurrence, DrawSpectrograms]

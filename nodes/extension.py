@@ -2,7 +2,19 @@
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import audio_pictures, editor, layout_edits, layout_files, loaders, midi, native, pipeline, take_files, takes
+from . import (
+    audio_pictures,
+    brief,
+    editor,
+    layout_edits,
+    layout_files,
+    loaders,
+    midi,
+    native,
+    pipeline,
+    take_files,
+    takes,
+)
 from .pack_files import serve_pack_files
 from .routes import add_routes
 
@@ -11,12 +23,16 @@ class MusicLayoutExtension(ComfyExtension):
     async def on_load(self) -> None:
         loaders.add_model_folder()
         add_routes()
+        loaders.add_missing_files_route()
+        brief.add_brief_route()
+        takes.add_keep_route()
         serve_pack_files()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         modules = (
             loaders,
             pipeline,
+            brief,
             editor,
             layout_edits,
             layout_files,

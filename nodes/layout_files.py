@@ -4,8 +4,9 @@ from comfy_api.latest import io
 
 from ..layout import Layout, read_layout, round_to_seconds, to_json, to_text
 from ..layout.picture import MAX_WIDTH, MIN_WIDTH, draw_layout
-from .outputs import picture_output, saved_output
-from .paths import file_stamp, input_choices, input_file, save_output
+from .outputs import picture_output
+from .paths import file_stamp, input_choices, input_file
+from .saving import SavingNode, prefix_input, save_output
 from .sockets import CATEGORY, LayoutSocket
 
 
@@ -34,7 +35,7 @@ class LoadLayout(io.ComfyNode):
         return io.NodeOutput(read_layout(input_file(file)))
 
 
-class SaveLayout(io.ComfyNode):
+class SaveLayout(SavingNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -43,9 +44,10 @@ class SaveLayout(io.ComfyNode):
             category=CATEGORY,
             description="Write a layout to a new file in ComfyUI's output folder.",
             is_output_node=True,
+            hidden=[io.Hidden.unique_id],
             inputs=[
                 LayoutSocket.Input("layout"),
-                io.String.Input("filename_prefix", default="layouts/layout"),
+                prefix_input(),
                 io.Combo.Input("format", options=["json", "txt"], tooltip="txt is the paper's text, in whole seconds."),
             ],
         )
@@ -53,9 +55,10 @@ class SaveLayout(io.ComfyNode):
     @classmethod
     def execute(cls, layout: Layout, filename_prefix: str, format: str) -> io.NodeOutput:
         suffix, write = (".txt", to_text) if format == "txt" else (".json", to_json)
-        path = save_output(filename_prefix, suffix, write(layout).encode())
-        is_rounded = format == "txt" and round_to_seconds(layout) != layout
-        return saved_output(path, "files", "Its times are rounded to whole seconds; json keeps them." * is_rounded)
+        path = save_output(filename_prefix, suffix, write(layout).encode(), layout)
+        if format == "txt" and round_to_seconds(layout) != layout:
+            return cls.saved(path, "files", "Its times are rounded to whole seconds; json keeps them.")
+        return cls.saved(path, "files")
 
 
 class DrawLayout(io.ComfyNode):

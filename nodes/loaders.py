@@ -1,19 +1,25 @@
 """Choosing a model, and the LoRAs to merge into it."""
 
+import asyncio
 from pathlib import Path
 
 import folder_paths
+from aiohttp import web
 from comfy_api.latest import io
+from server import PromptServer
 
 from ..errors import MusicLayoutError
 from ..models import MODEL_NAMES, load_model
 from ..models.acestep import DEFAULT_NAME, LM_NAMES, VARIANTS, Lora
+from ..models.acestep.catalog import DEFAULT_LM
 from .host import ComfyPlacement, NodeProgress
 from .inputs import ADVANCED
+from .model_files import missing_files
 from .sockets import CATEGORY, LorasSocket, ModelSocket
 
 FOLDER = "musiclayout"
 _DEFAULT = "default"
+_NO_LORA = "none in models/loras"
 _SEARCHED = (FOLDER, "diffusion_models", "checkpoints", "text_encoders", "vae")
 
 
@@ -57,6 +63,20 @@ def _chosen(name: str, published: tuple[str, ...], local: dict[str, Path]) -> st
             f"{name!r} is not in ComfyUI's model folders. Accepted: {', '.join([*published, *local])}."
         )
     return local.get(name, name)
+
+
+def _search_folders() -> list[Path]:
+    folders = [Path(folder) for kind in _SEARCHED for folder in folder_paths.get_folder_paths(kind)]
+    return [*folders, Path(folder_paths.__file__).parent / "comfy" / "text_encoders"]  # has the Qwen tokenizer
+
+
+def add_missing_files_route() -> None:
+    @PromptServer.instance.routes.post("/musiclayout/missing")
+    async def missing(request: web.Request) -> web.Response:
+        chosen = await request.json()
+        model, lm = str(chosen["model"]), DEFAULT_LM if chosen["lm"] == _DEFAULT else str(chosen["lm"])
+        files = await asyncio.to_thread(missing_files, model, lm, _search_folders(), FOLDER)
+        return web.json_response({"files": files})
 
 
 class LoadModel(io.ComfyNode):
@@ -117,15 +137,12 @@ class LoadModel(io.ComfyNode):
             soundfont=_chosen(soundfont, (), _soundfonts()),
             loras=loras,
             lm_int8=lm_int8,
-            search_folders=[
-                *(folder for kind in _SEARCHED for folder in folder_paths.get_folder_paths(kind)),
-                Path(folder_paths.__file__).parent / "comfy" / "text_encoders",  # has the Qwen tokenizer
-            ],
+            search_folders=_search_folders(),
             download_folder=folder_paths.get_folder_paths(FOLDER)[0],
             placement=ComfyPlacement(),
             progress=NodeProgress(),
         )
-        return io.NodeOutput(loaded)
+        return io.NodeOutput(loaded, ui={"text": []})  # in place of the notice of missing files
 
 
 class AddLora(io.ComfyNode):
@@ -137,7 +154,7 @@ class AddLora(io.ComfyNode):
             category=CATEGORY,
             description="A PEFT LoRA for ACE-Step's DiT or LM, merged when the model loads.",
             inputs=[
-                io.Combo.Input("lora", options=list(_loras())),
+                io.Combo.Input("lora", options=list(_loras()) or [_NO_LORA]),
                 io.Float.Input("strength", default=1.0, min=-4.0, max=4.0, step=0.05),
                 LorasSocket.Input("loras", optional=True, tooltip="Further LoRAs, to stack them."),
             ],
@@ -146,8 +163,9 @@ class AddLora(io.ComfyNode):
 
     @classmethod
     def execute(cls, lora: str, strength: float, loras: tuple = ()) -> io.NodeOutput:
-        path = _chosen(lora, (), _loras())
-        assert path
+        path = None if lora == _NO_LORA else _chosen(lora, (), _loras())
+        if not path:
+            raise MusicLayoutError("No LoRA is chosen. Put one in ComfyUI's models/loras, press R and choose it.")
         return io.NodeOutput((*loras, Lora(path, strength)))
 
 

@@ -1,6 +1,5 @@
-"""Results that several nodes give: stock AUDIO, a picture, a saved file."""
+"""Results that several nodes give: stock AUDIO and a picture."""
 
-from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from comfy_api.latest import io, ui
 from PIL import Image
 
 from ..generation.take import Take
-from .paths import output_record
 
 
 def as_audio(take: Take) -> dict[str, Any]:
@@ -21,10 +19,3 @@ def picture_output(node: type[io.ComfyNode], picture: Image.Image) -> io.NodeOut
     """Stock IMAGE, which the node also shows."""
     image = torch.from_numpy(np.array(picture))[None] / 255
     return io.NodeOutput(image, ui=ui.PreviewImage(image, cls=node))
-
-
-def saved_output(path: Path, kind: str, remark: str = "") -> io.NodeOutput:
-    """`kind` is the frontend's word for the file: "audio" gets a player, and "files" none."""
-    record = output_record(path)
-    notice = f"Saved {PurePosixPath(record['subfolder'], record['filename'])}"
-    return io.NodeOutput(ui={kind: [record], "text": [f"{notice}\n{remark}" if remark else notice]})

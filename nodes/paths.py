@@ -2,13 +2,11 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import folder_paths
 
 from ..errors import MusicLayoutError
-from ..files import write_bytes
 
 
 def input_file(name: str) -> Path:
@@ -41,23 +39,17 @@ def file_stamp(name: str | None) -> str:
     return f"{status.st_mtime_ns} {status.st_size}"
 
 
-def save_output(prefix: str, suffix: str, data: bytes) -> Path:
-    """Write a new file in the output folder: "songs/cue" and ".wav" give songs/cue_00001_.wav, or the next number."""
+def output_series(prefix: str) -> tuple[Path, int]:
+    """Where a prefix such as "songs/cue" leads in the output folder, and the first number that no file there has."""
     output = Path(folder_paths.get_output_directory())
     if _inside(output, prefix) == output.resolve():
         raise MusicLayoutError(f"The filename prefix {prefix!r} needs a name, such as 'audio/song'.")
-    try:
-        folder, stem, first, _, _ = folder_paths.get_save_image_path(prefix, str(output))
-        paths = (Path(folder, f"{stem}_{number:05}_{suffix}") for number in count(first))
-        path = next(path for path in paths if not path.exists())
-    except OSError as error:
-        raise MusicLayoutError(f"Cannot write {prefix!r} in the output folder: {error.strerror}.") from error
-    write_bytes(path, data)
-    return path
+    folder, stem, number, _, _ = folder_paths.get_save_image_path(prefix, str(output))
+    return Path(folder, stem), number
 
 
 def output_record(path: Path) -> dict[str, str]:
-    """How the frontend and /view name a file that `save_output` wrote."""
+    """How the frontend and /view name a file in the output folder."""
     subfolder = path.parent.relative_to(folder_paths.get_output_directory())
     return {"filename": path.name, "subfolder": "/".join(subfolder.parts), "type": "output"}
 

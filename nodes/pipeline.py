@@ -6,29 +6,37 @@ from ..generation.compose import compose
 from ..generation.redo import redo
 from ..generation.render import render
 from ..generation.settings import (
-    MAX_SCALE,
-    MAX_STEPS,
     ComposeSettings,
     RenderSettings,
     Steering,
     parse_sweep,
 )
 from ..generation.take import Codes, Take
-from ..layout import KEYS, MAX_BPM, Layout
-from ..layout.retiming import TIME_SIGNATURES
-from ..layout.time import MAX_GENERATION_S
+from ..layout import Layout
 from ..models.interface import Model
 from ..planning import Planner, Request, read_request, understood
 from .host import NodeProgress, notices
-from .inputs import ADVANCED, prompt_input, seed_input, takes_input
+from .inputs import (
+    ADVANCED,
+    AUTO,
+    OrAuto,
+    auto_input,
+    count_unless_auto,
+    lyrics_input,
+    number_unless_auto,
+    prompt_input,
+    seed_input,
+    takes_input,
+    unless_auto,
+)
 from .outputs import as_audio
 from .sockets import CATEGORY, CodesSocket, LayoutSocket, ModelSocket, RequestSocket, TakeSocket
 
-_AUTO = "auto"
-_STREAMS = {
-    "codes": "the notes that the LM wrote",
-    "lyrics": "the section tags and the lyrics",
-    "caption": "the prompt",
+_OWN = "auto is the model's own."
+_SCALES = {
+    "codes_guidance": "the notes that the LM wrote",
+    "lyrics_guidance": "the section tags and the lyrics",
+    "caption_guidance": "the prompt",
 }
 
 
@@ -47,28 +55,13 @@ class Plan(io.ComfyNode):
                 ModelSocket.Input("model"),
                 prompt_input('What it says outright is obeyed: "90 seconds", "no drums", "drop at 0:42".'),
                 seed_input("Another seed gives another plan."),
-                io.Float.Input(
-                    "duration",
-                    default=0,
-                    min=0,
-                    max=MAX_GENERATION_S,
-                    step=0.1,
-                    optional=True,
-                    tooltip="Seconds; 0 leaves it open.",
+                auto_input(
+                    "duration", "Such as 90 or 1:30. With auto, the prompt or the planner decides.", advanced=False
                 ),
-                io.Float.Input(
-                    "bpm", default=0, min=0, max=MAX_BPM, step=0.1, optional=True, tooltip="0 leaves it open."
-                ),
-                io.Combo.Input("key", options=[_AUTO, *KEYS], optional=True),
-                io.Combo.Input("time_signature", options=[_AUTO, *TIME_SIGNATURES], optional=True),
-                io.String.Input(
-                    "lyrics",
-                    default="",
-                    multiline=True,
-                    optional=True,
-                    placeholder="lyrics (optional)",
-                    tooltip="[Verse] and [Chorus] tags, or else paragraphs, fix the sung sections.",
-                ),
+                auto_input("bpm", "Beats a minute, or auto."),
+                auto_input("key", "Such as F# minor, F#m or Bb major, or auto."),
+                auto_input("time_signature", "Such as 4/4, 3/4 or 6/8, or ACE-Step's 2, 3, 4 or 6, or auto."),
+                lyrics_input("[Verse] and [Chorus] tags, or else paragraphs, fix the sung sections."),
                 names("instruments", "piano, cello"),
                 names("banned_instruments", "drums"),
                 names("sections", "guitar solo, breakdown"),
@@ -86,15 +79,20 @@ class Plan(io.ComfyNode):
         model: Model,
         prompt: str,
         seed: int,
-        duration: float = 0,
-        bpm: float = 0,
-        key: str = _AUTO,
-        time_signature: str = _AUTO,
+        duration: OrAuto = AUTO,
+        bpm: OrAuto = AUTO,
+        key: OrAuto = AUTO,
+        time_signature: OrAuto = AUTO,
         **typed: str,
     ) -> io.NodeOutput:
         with notices() as text:
             request = read_request(
-                prompt, duration_s=duration or None, bpm=bpm or None, key=key, time_signature=time_signature, **typed
+                prompt,
+                duration_s=unless_auto(duration),
+                bpm=unless_auto(bpm),
+                key=unless_auto(key),
+                time_signature=unless_auto(time_signature),
+                **typed,
             )
             planner = Planner(request)
             layout = planner.plan(model, seed, NodeProgress())
@@ -126,15 +124,7 @@ class GenerateCodes(io.ComfyNode):
                     "temperature", default=ComposeSettings.temperature, min=0.01, max=2, step=0.01, **ADVANCED
                 ),
                 io.Float.Input("top_p", default=ComposeSettings.top_p, min=0.01, max=1, step=0.01, **ADVANCED),
-                io.Float.Input(
-                    "lm_guidance",
-                    default=-1,
-                    min=-1,
-                    max=MAX_SCALE,
-                    step=0.1,
-                    tooltip="-1: the model's own.",
-                    **ADVANCED,
-                ),
+                auto_input("lm_guidance", f"How strongly the LM follows the prompt. {_OWN}", can_be_zero=True),
                 step("tags", "Give the layout to the model as section tags."),
                 step("captions", "Write each section under a caption made from its roles."),
                 step("reuse", "Start each repeat from the codes of the section that it repeats."),
@@ -155,13 +145,12 @@ class GenerateCodes(io.ComfyNode):
         language: str = ComposeSettings.language,
         temperature: float = ComposeSettings.temperature,
         top_p: float = ComposeSettings.top_p,
-        lm_guidance: float = -1,
+        lm_guidance: OrAuto = AUTO,
         **steps: bool,
     ) -> io.NodeOutput:
         steering = Steering(**{name.removeprefix("steer_"): on for name, on in steps.items()})
-        settings = ComposeSettings(
-            temperature, top_p, None if lm_guidance < 0 else lm_guidance, language, loop, steering
-        )
+        guidance = number_unless_auto("lm_guidance", lm_guidance, can_be_zero=True)
+        settings = ComposeSettings(temperature, top_p, guidance, language, loop, steering)
         with notices() as text:
             codes = compose(model, prompt, layout, seed=seed, takes=takes, settings=settings, progress=NodeProgress())
         return io.NodeOutput(codes, ui={"text": text})
@@ -170,16 +159,10 @@ class GenerateCodes(io.ComfyNode):
 class Render(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
+        # They stay required, because a saved workflow finds them by position and required inputs come first.
         scales = [
-            io.Float.Input(
-                f"{name}_guidance",
-                default=-1,
-                min=-1,
-                max=MAX_SCALE,
-                step=0.1,
-                tooltip=f"How strongly to follow {what}. 1 is unguided; -1 is the model's own setting.",
-            )
-            for name, what in _STREAMS.items()
+            auto_input(name, f"How strongly to follow {what}. 1 is unguided; {_OWN}", can_be_zero=True, optional=False)
+            for name, what in _SCALES.items()
         ]
         return io.Schema(
             node_id="MusicLayoutRender",
@@ -191,13 +174,13 @@ class Render(io.ComfyNode):
                 CodesSocket.Input("codes"),
                 *scales,
                 seed_input("Another seed gives another performance of the same codes."),
-                io.Int.Input("steps", default=0, min=0, max=MAX_STEPS, tooltip="0: the model's own.", **ADVANCED),
-                io.Float.Input("shift", default=0, min=0, max=10, step=0.1, tooltip="0: the model's own.", **ADVANCED),
+                auto_input("steps", f"The sampler's number of steps. {_OWN}"),
+                auto_input("shift", f"How far the sampler's steps lean towards noise. {_OWN}"),
                 io.String.Input(
                     "sweep",
                     default="",
-                    optional=True,
                     tooltip="Renders each take once for each set of scales, in place of the three above: 1,7,7; 2,7,7",
+                    **ADVANCED,
                 ),
                 io.Audio.Input("reference_audio", optional=True, tooltip="ACE-Step takes its timbre from this."),
             ],
@@ -210,16 +193,17 @@ class Render(io.ComfyNode):
         model: Model,
         codes: Codes,
         seed: int,
-        steps: int = 0,
-        shift: float = 0,
+        steps: OrAuto = AUTO,
+        shift: OrAuto = AUTO,
         sweep: str = "",
         reference_audio: dict | None = None,
-        **scales: float,
+        **scales: OrAuto,
     ) -> io.NodeOutput:
-        asked = [scales[f"{name}_guidance"] for name in _STREAMS]
-        a, b, c = (own if scale < 0 else scale for scale, own in zip(asked, model.defaults.guidance, strict=True))
+        asked = [number_unless_auto(name, scales[name], can_be_zero=True) for name in _SCALES]
+        a, b, c = (own if scale is None else scale for scale, own in zip(asked, model.defaults.guidance, strict=True))
         guidances = parse_sweep(sweep) or [(a, b, c)]
-        settings = [RenderSettings(guidance, steps or None, shift or None, seed) for guidance in guidances]
+        schedule = count_unless_auto("steps", steps), number_unless_auto("shift", shift)
+        settings = [RenderSettings(guidance, *schedule, seed) for guidance in guidances]
         timbre = None
         if reference_audio:
             timbre = model.encode_timbre(reference_audio["waveform"][0], reference_audio["sample_rate"])

@@ -7,19 +7,13 @@ from ..generation.render import midi_of
 from ..generation.take import Take
 from ..generation.take_file import load_take, take_bytes
 from ..models.interface import Model
-from .outputs import saved_output
-from .paths import file_stamp, input_choices, input_file, save_output
+from .paths import file_stamp, input_choices, input_file
+from .saving import SavingNode, prefix_input, save_output
 from .sockets import CATEGORY, ModelSocket, TakeSocket
 from .takes import take_outputs, take_values
 
 
-def _prefix_input() -> io.String.Input:
-    return io.String.Input(
-        "filename_prefix", default="audio/MusicLayout", tooltip="Files are numbered, never replaced."
-    )
-
-
-class SaveTake(io.ComfyNode):
+class SaveTake(SavingNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -28,19 +22,20 @@ class SaveTake(io.ComfyNode):
             category=CATEGORY,
             description="24-bit audio with the take inside, so that it can be redone later. WAV also gets markers.",
             is_output_node=True,
+            hidden=[io.Hidden.unique_id],
             inputs=[
                 TakeSocket.Input("take"),
-                _prefix_input(),
+                prefix_input(),
                 io.Combo.Input("format", options=[suffix[1:] for suffix in SUFFIXES]),
             ],
         )
 
     @classmethod
     def execute(cls, take: Take, filename_prefix: str, format: str) -> io.NodeOutput:
-        return saved_output(save_output(filename_prefix, f".{format}", take_bytes(take, f".{format}")), "audio")
+        return cls.saved(save_output(filename_prefix, f".{format}", take_bytes(take, f".{format}"), take), "audio")
 
 
-class SaveMidi(io.ComfyNode):
+class SaveMidi(SavingNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -49,12 +44,13 @@ class SaveMidi(io.ComfyNode):
             category=CATEGORY,
             description="The notes of a take by mini: a track for each instrument, a marker for each section.",
             is_output_node=True,
-            inputs=[ModelSocket.Input("model"), TakeSocket.Input("take"), _prefix_input()],
+            hidden=[io.Hidden.unique_id],
+            inputs=[ModelSocket.Input("model"), TakeSocket.Input("take"), prefix_input()],
         )
 
     @classmethod
     def execute(cls, model: Model, take: Take, filename_prefix: str) -> io.NodeOutput:
-        return saved_output(save_output(filename_prefix, ".mid", midi_of(model, take)), "files")
+        return cls.saved(save_output(filename_prefix, ".mid", midi_of(model, take), take), "files")
 
 
 class LoadTake(io.ComfyNode):

@@ -1,26 +1,31 @@
-"""Choosing among takes: rank, pick and preview."""
+"""Choosing among takes: rank, pick, preview and keep."""
 
+import asyncio
+import re
 import secrets
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import folder_paths
-import soundfile
 import torch
+from aiohttp import web
 from comfy_api.latest import io
+from server import PromptServer
 
 from ..errors import MusicLayoutError
 from ..files import write_bytes
 from ..generation.ranking import check, rank
 from ..generation.settings import MAX_TAKES
 from ..generation.take import Take
+from ..generation.take_file import load_take, take_bytes
 from ..layout import to_json
 from .host import NodeProgress
 from .outputs import as_audio
+from .saving import DEFAULT_PREFIX, save_output, saved_notice
 from .sockets import CATEGORY, CodesSocket, LayoutSocket, TakeSocket
 
 _N_PEAKS = 800
+_NAMED_LENGTH = 48
 
 
 def take_outputs() -> list[io.Output]:
@@ -106,11 +111,10 @@ class Preview(io.ComfyNode):
 
 
 def _preview(take: Take, number: int, common_level_db: float) -> dict[str, Any]:
-    path = Path(folder_paths.get_temp_directory()) / f"musiclayout_{secrets.token_hex(8)}.flac"
+    words = "_".join(re.findall(r"\w+", take.codes.prompt))[:_NAMED_LENGTH]  # a download keeps this name
+    path = _preview_path(f"{words}_take_{number}_{secrets.token_hex(4)}.flac")
     path.parent.mkdir(parents=True, exist_ok=True)
-    flac = BytesIO()  # libsndfile would not say that the disk is full
-    soundfile.write(flac, take.waveform.T.numpy(), take.sample_rate, subtype="PCM_16", format="FLAC")
-    write_bytes(path, flac.getvalue())
+    write_bytes(path, take_bytes(take, path.suffix))  # the whole take, for Keep and Download
     peaks = torch.nn.functional.adaptive_max_pool1d(take.waveform.abs(), _N_PEAKS).amax(0)
     report = check(take)
     return {
@@ -118,6 +122,7 @@ def _preview(take: Take, number: int, common_level_db: float) -> dict[str, Any]:
         "subfolder": "",
         "type": "temp",
         "title": f"Take {number} · {take.title}",
+        "prompt": take.codes.prompt,
         "layout": to_json(take.layout),
         "peaks": [round(peak, 3) for peak in peaks.tolist()],
         "loop": take.codes.settings.loop,
@@ -125,6 +130,28 @@ def _preview(take: Take, number: int, common_level_db: float) -> dict[str, Any]:
         "notes": report.notes(),
         "warnings": report.warnings(),
     }
+
+
+def _preview_path(name: str) -> Path:
+    return Path(folder_paths.get_temp_directory(), name)
+
+
+def _keep(preview_name: str) -> dict[str, Any]:
+    """Save a previewed take as Save Take would by default."""
+    if not (re.fullmatch(r"\w{1,99}\.flac", preview_name) and _preview_path(preview_name).exists()):
+        raise MusicLayoutError("The audio is gone; ComfyUI clears previews when it restarts. Run again.")
+    take = load_take(_preview_path(preview_name))
+    path = save_output(DEFAULT_PREFIX, ".wav", take_bytes(take, ".wav"), take)
+    return {"text": saved_notice(path)}
+
+
+def add_keep_route() -> None:
+    @PromptServer.instance.routes.post("/musiclayout/keep")
+    async def keep(request: web.Request) -> web.Response:
+        try:
+            return web.json_response(await asyncio.to_thread(_keep, await request.text()))
+        except MusicLayoutError as error:
+            return web.json_response({"error": {"message": str(error)}})
 
 
 NODES = [Rank, Pick, Preview]

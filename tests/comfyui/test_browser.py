@@ -112,9 +112,9 @@ def test_upload_then_save_shows_a_notice(studio):
     history = studio.queue()
     assert studio.comfy.fetch(history["outputs"][studio.id_of("save")]["files"][0]).decode() == FOURTEEN
     expect(studio.page.locator(".ml-notice")).to_be_visible()
-    expect(studio.page.locator(".ml-notice")).to_contain_text("Saved layouts/layout_")
+    expect(studio.page.locator(".ml-notice")).to_contain_text("Saved audio/MusicLayout_")
     saved = {node["title"]: node["widgets_values"] for node in studio.workflow()["nodes"]}
-    assert (saved["load"], saved["save"]) == (["cue é.json"], ["layouts/layout", "json"])
+    assert (saved["load"], saved["save"]) == (["cue é.json"], ["audio/MusicLayout", "json"])
     studio.send_output("save", {})
     expect(studio.page.locator(".ml-notice")).to_have_count(0)
 

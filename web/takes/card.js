@@ -1,12 +1,16 @@
-/** @file One take: its sections, its waveform under them, a playhead and its check report. */
+/** @file One take: its prompt, its sections, its waveform under them, a playhead, its check report, and Keep. */
 
 import { button, element, icon } from "../dom.js";
+import { refreshFileLists } from "../files/loading.js";
+import { downloadLink } from "../files/saving.js";
+import { ask } from "../server.js";
 import { clock, durationOf, over, percent, timeAt } from "../timeline/time.js";
 import { Playback } from "./player.js";
 
 /**
  * @typedef {Object} Take A record of the preview node's output.
  * @property {string} title
+ * @property {string} prompt
  * @property {string} layout Its JSON.
  * @property {number[]} peaks From 0 to 1, evenly spaced over the take.
  * @property {boolean} loop
@@ -33,6 +37,7 @@ export class Card {
   #time = element("span", { class: "ml-time" });
   #playhead = element("div", { class: "ml-playhead" });
   #failure = element("div", { class: "ml-problem", role: "alert" });
+  #saved = element("div", { class: "ml-notes", role: "status" });
   #button = button(icon(ICONS.play), "Play", () => this.toggle());
   #wave;
 
@@ -66,15 +71,19 @@ export class Card {
     );
 
     const badge = take.loop && element("span", { class: "ml-badge" }, "loop");
+    const keep = button("Keep", "Save this take as a WAV file in ComfyUI's output folder", () => this.#keep());
+    const prompt = element("span", { class: "ml-prompt", title: take.prompt }, take.prompt);
     this.element = element(
       "div",
       { class: "ml-take" },
       element("div", { class: "ml-row" }, this.#button, element("b", {}, take.title), badge, this.#time),
+      element("div", { class: "ml-row" }, prompt, keep, downloadLink(take)),
       element("div", { class: "ml-blocks" }, ...blocks),
       this.#wave,
       take.notes.length &&
         element("div", { class: "ml-notes" }, ...take.notes.map((note) => element("span", {}, note))),
       ...take.warnings.map((warning) => element("div", { class: "ml-warning" }, `⚠ ${warning}`)),
+      this.#saved,
       this.#failure,
     );
     this.#wave.addEventListener("keydown", ({ key }) => {
@@ -102,6 +111,13 @@ export class Card {
 
   get #gain() {
     return this.#matched ? this.#take.match_gain : 1;
+  }
+
+  async #keep() {
+    const { text = "", error } = await ask("keep", this.#take.filename);
+    this.#saved.textContent = text;
+    this.#failure.textContent = error ? `Not saved. ${error.message}` : "";
+    if (!error) refreshFileLists();
   }
 
   #play(fromS, toS) {

@@ -13,7 +13,7 @@ const lists = new WeakMap();
 
 export function addTakesWidget(node) {
   const state = { cards: [], files: null, summary: element("span", { class: "ml-spacer" }, "Run to hear the takes.") };
-  state.list = element("div", { class: "ml-takes" });
+  state.list = element("div", { class: "ml-takes ml-scrolls" });
   state.match = element("input", { type: "checkbox", checked: "" });
   state.match.addEventListener("change", () => {
     node.properties[EQUAL_LOUDNESS] = state.match.checked;
