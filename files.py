@@ -40,6 +40,20 @@ def write_bytes(path: str | Path, data: bytes) -> None:
         temporary.write_bytes(data)
 
 
+def write_new(path: Path, data: bytes) -> bool:
+    """Write a file unless its name is taken, even by a writer that has only just finished. Returns whether it did."""
+    if os.path.lexists(path):
+        return False
+    with _write_errors_named(path), temporary_beside(path) as temporary:
+        temporary.write_bytes(data)
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        temporary.replace(path)
+    return True
+
+
 def read_text(path: str | Path) -> str:
     """A UTF-8 file of at most MAX_TEXT_BYTES."""
     try:

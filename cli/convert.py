@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .layouts import check_layout_path, read_any_layout, save_layout
-from .outputs import add_output
+from .outputs import add_output, protect_inputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,4 +14,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     check_layout_path(arguments.output)
+    protect_inputs(arguments, replaces="layout")
     save_layout(read_any_layout(arguments.layout), arguments.output)

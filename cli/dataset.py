@@ -10,7 +10,7 @@ from ..training.dataset.encoding import encoder_for
 from ..training.dataset.sources import find_music
 from ..training.dataset.store import INDEX_FILE
 from .model_choice import add_base_model_arguments, load_for_training
-from .outputs import add_output_folder
+from .outputs import add_output_folder, check_own_record
 from .progress import terminal_progress
 
 
@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     paths = find_music(arguments.folder)
+    check_own_record(arguments.output / INDEX_FILE, "family")
     with joined(arguments.device) as processes:
         encoder = encoder_for(load_for_training(arguments, processes), arguments.soundfont)
         with terminal_progress() as progress:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..models import MINI_NAMES, acestep
+from ..models import family_of
 from .model_choice import add_models_folder
 from .progress import terminal_progress
 
@@ -16,11 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.model in MINI_NAMES:
-        print(f"{arguments.model} is built in, and needs no download.")
+    download = family_of(arguments.model).download
+    if not download:
+        print(f"{arguments.model} needs no download.")
         return
     with terminal_progress() as progress:
-        sources = acestep.download(
+        sources = download(
             arguments.model,
             lm=arguments.lm,
             search_folders=arguments.models,

@@ -20,7 +20,7 @@ from ..generation.processes import Processes
 from ..generation.render import with_defaults
 from ..generation.settings import MAX_SEED, check_range, parse_guidance, parse_steering
 from .model_choice import add_model_arguments, load_chosen_model
-from .outputs import add_output_folder
+from .outputs import add_output_folder, check_own_record
 from .progress import terminal_progress
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,7 @@ def run(arguments: Namespace) -> None:
     processes = Processes(arguments.device)
     if processes.count > 1:
         raise MusicLayoutError("`evaluate` runs in one process. Start it without a launcher.")
+    check_own_record(arguments.output / "results.json", "metrics")
     with _staged(arguments.output) as folder:
         selection = _select(arguments)
         pieces, play = selection.pieces, None

@@ -23,7 +23,7 @@ from ..generation import load_model
 from ..generation.settings import check_range
 from ..models.mini.model import MiniModel
 from ..training.folders import make_folder, write_json
-from .outputs import add_output_folder
+from .outputs import add_output_folder, check_own_record
 
 FORMAT_VERSION = 1
 _MAX_PIECES = 100_000
@@ -72,6 +72,7 @@ def run(arguments: Namespace) -> None:
     make_folder(arguments.output)
     stem = arguments.output / arguments.name
     check_writable(stem.with_suffix(".json"))
+    check_own_record(stem.with_suffix(".json"), "tables")
     tables = run(
         ExperimentConfig(
             model, arguments.output, n_pieces, arguments.scale, arguments.midi, arguments.seed, arguments.sections

@@ -14,12 +14,13 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import MusicLayoutError
-from ..layout import Layout, write_layout
+from ..files import write_new
+from ..layout import Layout, to_json
 from ..midi.extraction import extract_file
 from ..midi.reading import MIDI_SUFFIXES, find_midi_files
 from ..training.folders import make_folder
 from .layouts import LAYOUT_SUFFIXES, check_layout_path, save_layout, summary
-from .outputs import add_output
+from .outputs import add_output, protect_inputs
 from .progress import terminal_progress
 
 log = logging.getLogger(__name__)
@@ -38,11 +39,15 @@ def run(arguments: Namespace) -> None:
     if source.is_dir():
         _extract_folder(source, output, use_markers)
         return
-    if output.is_dir():
-        output /= f"{source.stem}.json"
-    check_layout_path(output)
+    into_folder = output.is_dir()
+    if not into_folder:
+        check_layout_path(output)
+        protect_inputs(arguments)
     layout = extract_file(source, use_markers=use_markers)
-    save_layout(layout, output)
+    if into_folder:
+        _add_layout(layout, output / f"{source.stem}.json")
+    else:
+        save_layout(layout, output)
     print(summary(layout))
 
 
@@ -59,14 +64,21 @@ def _extract_folder(source: Path, output: Path, use_markers: bool) -> None:
             try:
                 if isinstance(result, MusicLayoutError):
                     raise result
-                write_layout(result, output / names[index])
+                _add_layout(result, output / names[index])
             except MusicLayoutError as error:
                 log.warning("%s", error)
                 n_failed += 1
             progress("extracting", index + 1, len(paths))
     print(f"Wrote {len(paths) - n_failed} of {len(paths)} layouts to {output}")
     if n_failed:
-        raise MusicLayoutError(f"{n_failed} of {len(paths)} files gave no layout. The notes above say why.")
+        raise MusicLayoutError(f"{n_failed} of {len(paths)} files gave no new layout. The notes above say why.")
+
+
+def _add_layout(layout: Layout, path: Path) -> None:
+    """The user did not name this file, so one that says something else is theirs to remove."""
+    data = to_json(layout).encode()
+    if not (write_new(path, data) or (path.is_file() and path.read_bytes() == data)):
+        raise MusicLayoutError(f"{path} exists and differs, so it was kept. Remove it, or write to another folder.")
 
 
 def _layout_names(paths: Sequence[Path]) -> list[str]:

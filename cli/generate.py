@@ -11,7 +11,7 @@ from ..generation import ComposeSettings, Conditions, RenderSettings
 from ..generation.compose import compose_settled, settle_layout
 from ..generation.processes import joined
 from ..generation.settings import parse_guidance, parse_steering, take_seeds
-from ..layout import Layout
+from ..layout import Layout, SettledLayout
 from ..models.interface import Model
 from ..models.progress import Progress
 from ..planning import Planner, Request, understood
@@ -19,7 +19,7 @@ from .layouts import summary
 from .model_choice import add_model_arguments
 from .progress import terminal_progress
 from .request_options import add_plan_arguments, chosen_request, given_layout
-from .takes import add_take_arguments, best_first, load_for_output, output_paths, save_song
+from .takes import add_take_arguments, best_first, load_for_output, save_song, take_outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +34,7 @@ def _add_render_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("sound")
     group.add_argument("--guidance", metavar="CODES,LYRICS,CAPTION", help="three scales; 1,1,1 is unguided")
     group.add_argument("--steps", type=int, metavar="N", help="of the renderer")
+    group.add_argument("--render-seed", type=int, default=0, metavar="N", help="another performance of the same codes")
     group.add_argument("--loop", action="store_true", help="whole bars that join end to start")
     group.add_argument("--language", default="unknown", metavar="CODE", help="of the lyrics: en, zh, ja, ...")
     group.add_argument("--reference", type=Path, metavar="AUDIO", help="ACE-Step takes its timbre from this")
@@ -47,18 +48,19 @@ def _add_render_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     # Whatever can be refused is refused before a model is loaded.
-    paths = output_paths(arguments)
+    outputs = take_outputs(arguments)
     request = chosen_request(arguments)
     source = given_layout(arguments, request) if arguments.layout else Planner(request)
     request = source.request if isinstance(source, Planner) else request
     composing = ComposeSettings(
         language=arguments.language, loop=arguments.loop, steering=parse_steering(arguments.steering)
     )
-    rendering = RenderSettings(parse_guidance(arguments.guidance) if arguments.guidance else None, arguments.steps)
+    guidance = parse_guidance(arguments.guidance) if arguments.guidance else None
+    rendering = RenderSettings(guidance, arguments.steps, seed=arguments.render_seed)
     reference = read_audio(arguments.reference) if arguments.reference else None
     with joined(arguments.device) as processes, terminal_progress() as progress:
         model = load_for_output(arguments, processes, progress)
-        timbre = model.encode_timbre(torch.from_numpy(reference[0]), reference[1]) if reference else None
+        timbre = generation.encode_timbre(model, torch.from_numpy(reference[0]), reference[1]) if reference else None
         (layout,) = processes.gather(
             [_layout(model, source, request, arguments, progress)] if processes.is_main else []
         )
@@ -67,7 +69,7 @@ def run(arguments: Namespace) -> None:
         # One take at a time, so that memory does not grow with the batch.
         takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
         results = processes.gather(
-            [save_song(model, *pair) for pair in zip(takes, processes.share(paths), strict=True)]
+            [save_song(model, *pair) for pair in zip(takes, processes.share(outputs), strict=True)]
         )
     if processes.is_main:
         print(summary(layout), *best_first(results), sep="\n")
@@ -75,7 +77,7 @@ def run(arguments: Namespace) -> None:
 
 def _layout(
     model: Model, source: Layout | Planner, request: Request, arguments: Namespace, progress: Progress
-) -> Layout:
+) -> SettledLayout:
     if isinstance(source, Planner):
         print(understood(request))
         source = source.plan(model, arguments.seed, progress)

@@ -6,7 +6,7 @@ from ..generation.processes import Processes
 from ..planning import Planner, understood
 from .layouts import check_layout_path, save_layout, summary
 from .model_choice import add_model_arguments, load_chosen_model
-from .outputs import add_output
+from .outputs import add_output, protect_inputs
 from .progress import terminal_progress
 from .request_options import add_plan_arguments, chosen_request
 
@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     check_layout_path(arguments.output)
+    protect_inputs(arguments)
     planner = Planner(chosen_request(arguments))
     print(understood(planner.request))
     with terminal_progress() as progress:

@@ -11,7 +11,7 @@ from ..models import MODEL_NAMES
 from .layouts import read_any_layout
 from .model_choice import add_model_arguments
 from .progress import terminal_progress
-from .takes import add_take_arguments, best_first, load_for_output, output_paths, save_song
+from .takes import add_take_arguments, best_first, load_for_output, save_song, take_outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    paths = output_paths(arguments)
+    outputs = take_outputs(arguments, replaces="song")
     take = generation.load_take(arguments.song)
     layout = read_any_layout(arguments.layout) if arguments.layout else None
     if layout:
@@ -37,5 +37,5 @@ def run(arguments: Namespace) -> None:
         takes = generation.redo(
             model, take, layout, arguments.sections, seed=arguments.seed, takes=arguments.takes, progress=progress
         )
-        results = [save_song(model, each, path) for each, path in zip(takes, paths, strict=True)]
+        results = [save_song(model, *pair) for pair in zip(takes, outputs, strict=True)]
     print(*best_first(results), sep="\n")

@@ -7,7 +7,7 @@ from .compose import compose
 from .conditions import Conditions
 from .ranking import check, rank
 from .redo import redo
-from .render import midi_of, render
+from .render import encode_timbre, midi_of, render
 from .settings import ComposeSettings, RenderSettings, Steering
 from .take import Codes, Take
 from .take_file import load_take, save_take
@@ -22,6 +22,7 @@ __all__ = [
     "Take",
     "check",
     "compose",
+    "encode_timbre",
     "load_model",
     "load_take",
     "midi_of",

@@ -3,22 +3,21 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from ..errors import MusicLayoutError
-from ..layout import Layout
-from ..models import load_model
+from ..layout import Layout, SettledLayout
 from ..models.interface import CodeDecoder, Model, Text
 from ..models.progress import Progress, no_progress
 from ..models.sampling import sample_top_p
 from ..planning import Request, as_request, settle
 from ..planning.prompt.lyrics import assign_lyrics
 from .conditions import Conditions
-from .looping import in_whole_bars, with_overhang
-from .render import render
+from .guide import code_writer, cover
+from .looping import in_whole_bars, played_layout
 from .settings import ComposeSettings, check_duration, derive_seed, take_seeds
 from .steering import reuse_sources, section_text, song_text
 from .take import Codes
@@ -32,6 +31,13 @@ OPEN = -1
 class _Passage:
     frames: range
     text: Text
+
+
+@dataclass(frozen=True)
+class _Sampling:
+    temperature: float
+    top_p: float
+    guidance: float
 
 
 def compose(
@@ -50,12 +56,12 @@ def compose(
     return compose_settled(model, Conditions.of(request, settings.language), layout, seeds, settings, progress)
 
 
-def settle_layout(model: Model, request: Request, layout: Layout, seed: int, loop: bool) -> Layout:
+def settle_layout(model: Model, request: Request, layout: Layout, seed: int, loop: bool) -> SettledLayout:
     """With all that it lacks and the request or the model can give: lyrics, tempo, key and metre."""
     check_duration(layout.duration_s)
     if not layout.has_lyrics:
         layout = assign_lyrics(layout, request.lyrics)
-    layout = settle(model, layout, request, seed)
+    layout = settle(model, layout, request, seed).settled()
     if layout.has_lyrics and not model.sings:
         log.warning("%s does not sing. The lyrics shape the layout, and the music is instrumental.", model.name)
     return in_whole_bars(layout) if loop else layout
@@ -64,7 +70,7 @@ def settle_layout(model: Model, request: Request, layout: Layout, seed: int, loo
 def compose_settled(
     model: Model,
     conditions: Conditions,
-    layout: Layout,
+    layout: SettledLayout,
     seeds: Sequence[int],
     settings: ComposeSettings,
     progress: Progress,
@@ -72,16 +78,14 @@ def compose_settled(
     """One take for each seed."""
     if not seeds:
         return []
-    played = with_overhang(layout) if settings.loop else layout
-    if settings.steering.guide:
-        mini = load_model("mini")
-        indices = [_follow_guide(model, mini, conditions, played, each, progress) for each in seeds]
-    else:
-        indices = write_codes(model, conditions, played, open_codes(model, played), seeds, settings, progress)
-    return [
-        Codes(conditions, layout, each, seed, settings, model.name, model.fingerprint, model.code_space)
-        for each, seed in zip(indices, seeds, strict=True)
+    played = played_layout(layout, settings.loop)
+    writer, writing = code_writer(model, settings)
+    written = write_codes(writer, conditions, played, open_codes(writer, played), seeds, writing, progress)
+    batch = [
+        Codes(conditions, layout, each, seed, settings, writer.name, writer.fingerprint, writer.code_space)
+        for each, seed in zip(written, seeds, strict=True)
     ]
+    return [cover(model, codes, progress) for codes in batch] if settings.steering.guide else batch
 
 
 def open_codes(model: Model, layout: Layout) -> Tensor:
@@ -97,16 +101,15 @@ def open_codes(model: Model, layout: Layout) -> Tensor:
 def write_codes(
     model: Model,
     conditions: Conditions,
-    layout: Layout,
+    layout: SettledLayout,
     given: Tensor,
     seeds: Sequence[int],
     settings: ComposeSettings,
     progress: Progress,
 ) -> list[Tensor]:
     """For each seed, `given` [frames, codebooks] with its OPEN codes filled in."""
-    if settings.lm_guidance is None:
-        settings = replace(settings, lm_guidance=model.defaults.lm_guidance)
-    guided = settings.lm_guidance != 1
+    scale = model.defaults.lm_guidance if settings.lm_guidance is None else settings.lm_guidance
+    sampling, guided = _Sampling(settings.temperature, settings.top_p, scale), scale != 1
     song, spans = song_text(conditions, layout, settings.steering), model.code_spans(layout)
     passages = [
         _Passage(span, section_text(model, song, section, settings.steering))
@@ -123,7 +126,7 @@ def write_codes(
     for batch in batches:
         progress("codes", len(written) // batch_size * n_sampled, n_sampled * len(batches))
         with model.code_decoder(layout, len(batch), guided) as decoder:
-            writer = _Writer(decoder, given, sources, batch, settings)
+            writer = _Writer(decoder, given, sources, batch, sampling)
             for passage in passages:
                 for frame in passage.frames:
                     if writer.write(frame, passage.text):
@@ -136,7 +139,7 @@ def write_codes(
     return written
 
 
-def _copied_frames(model: Model, layout: Layout, settings: ComposeSettings) -> Tensor:
+def _copied_frames(model: Model, layout: SettledLayout, settings: ComposeSettings) -> Tensor:
     if settings.steering.reuse and not model.reads_layouts:
         sources = reuse_sources(model, layout)
     else:
@@ -152,9 +155,9 @@ class _Writer:
     """Fills in the codes of one batch, a frame at a time. Frames that need no sampling are prefilled together later."""
 
     def __init__(
-        self, decoder: CodeDecoder, given: Tensor, sources: Tensor, seeds: Sequence[int], settings: ComposeSettings
+        self, decoder: CodeDecoder, given: Tensor, sources: Tensor, seeds: Sequence[int], sampling: _Sampling
     ) -> None:
-        self.decoder, self.settings = decoder, settings
+        self.decoder, self.sampling = decoder, sampling
         self.codes = given.repeat(len(seeds), 1, 1).to(decoder.device)
         self.sources, self.sampled = sources.tolist(), ((given == OPEN) & (sources < 0)).tolist()
         generators = [torch.Generator().manual_seed(derive_seed("codes", seed)) for seed in seeds]
@@ -180,17 +183,6 @@ class _Writer:
     def _sample(self, frame: int, codebook: int) -> Tensor:
         logits, *negative = self.decoder.logits(self.codes[:, frame, :codebook])
         if negative:
-            assert self.settings.lm_guidance is not None
-            logits = negative[0].lerp(logits, self.settings.lm_guidance)
+            logits = negative[0].lerp(logits, self.sampling.guidance)
         self.finite &= logits.amax().isfinite()
-        return sample_top_p(logits, self.uniform[:, frame, codebook], self.settings.temperature, self.settings.top_p)
-
-
-def _follow_guide(
-    model: Model, mini: Model, conditions: Conditions, layout: Layout, seed: int, progress: Progress
-) -> Tensor:
-    """The codes of `mini`'s audio for this layout, which the model then renders as a cover."""
-    wordless = replace(layout, sections=tuple(replace(section, lyrics="") for section in layout.sections))
-    (sketch,) = compose_settled(mini, conditions, wordless, [seed], ComposeSettings(), progress)
-    guide = render(mini, sketch, progress=progress)
-    return model.tokenize(guide.waveform, guide.sample_rate, layout)
+        return sample_top_p(logits, self.uniform[:, frame, codebook], self.sampling.temperature, self.sampling.top_p)

@@ -1,30 +1,32 @@
 """Making some sections of a take again, in context, and leaving the rest as it was."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import overload
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
 
 from ..audio.editing.splice import Splice, spans_of
-from ..errors import MusicLayoutError
-from ..layout import Layout, Section
-from ..layout.changes import unchanged_sections
-from ..layout.region import named_sections
+from ..layout import Layout, Section, SettledLayout
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
 from .compose import open_codes, write_codes
 from .flow_matching import Kept
-from .looping import in_whole_bars
+from .guide import code_writer, cover
+from .looping import played_layout
 from .render import play, render_latents, require_own_weights
-from .settings import check_duration, derive_seed, take_seeds
-from .take import Take
+from .revision import Revision, revise
+from .settings import derive_seed, take_seeds
+from .take import Codes, Take
 
+log = logging.getLogger(__name__)
 _ALREADY_A_COPY = 0.8
 
 
-@torch.no_grad()
 def redo(
     model: Model,
     take: Take,
@@ -34,63 +36,102 @@ def redo(
     seed: int = 0,
     takes: int = 1,
     progress: Progress = no_progress,
-) -> list[Take]:
-    """New versions of `take` that remake the `sections` (ids, labels or families) and those that `layout` changes."""
+) -> Sequence[Take]:
+    """New versions of `take` that remake the `sections` (ids, labels or families) and those that `layout` changes.
+
+    Each version after the first is rendered when it is asked for, so going through many takes the memory of one or two.
+    """
     require_own_weights(model, take)
-    old, seeds = take.codes, take_seeds(seed, takes)
-    layout = _completed(layout or old.layout, take)
-    names = sections if isinstance(sections, str) else ",".join(sections)
-    named = [section.id for section in named_sections(layout, names)]
-    unchanged = unchanged_sections(old.layout, layout, named)
-    if list(unchanged.values()) == list(old.layout.sections) and _starts(layout) == _starts(old.layout):
-        raise MusicLayoutError("Nothing to redo: name some sections, or give a layout that differs from the take's.")
+    seeds, revision, loop = take_seeds(seed, takes), revise(take, layout, sections), take.codes.settings.loop
+    sources = _source_frames(model, revision, loop)
+    splice = Splice(take.waveform, take.sample_rate, revision.clips(), revision.new.duration_s, loop)
+    batch = _rewritten(model, take.codes, revision, seeds, progress)
 
-    edited = replace(old, layout=layout)
-    old_played, played = old.played_layout, edited.played_layout
-    sources = _source_frames(model, old_played, played, unchanged)
-    given = torch.where(sources[:, None] >= 0, old.indices[sources], open_codes(model, played))
-    changed = spans_of((sources < 0).numpy())
-    excerpts = model.excerpts(played, changed) if changed else []
-    old_latents = take.latents.unflatten(0, (len(old.indices), -1))  # by code frame
-    splice = Splice(take, layout, unchanged, old.settings.loop)
-    to_write = _loosened(model, old_played, old.indices, played, unchanged, named)
+    @torch.no_grad()
+    def version(index: int) -> Take:
+        codes = batch[index]
+        if codes.settings.steering.guide:
+            codes = cover(model, codes, progress)
+            codes = replace(codes, indices=_taken_over(take.codes.indices, sources, codes.indices))
+        latents = _repainted(model, take, codes, sources, progress)
+        new = play(model, codes, latents, progress, splice.spans)
+        gain = splice.matching_gain(new, take.gain)
+        return replace(
+            take, codes=codes, latents=latents, waveform=splice(new, gain), gain=gain, fingerprint=model.fingerprint
+        )
+
+    versions = _LazyTakes(version, takes)
+    log.warning("%s", revision.as_text())
+    return versions
+
+
+class _LazyTakes(Sequence[Take]):
+    """Holds the take that was last asked for. Any other that the caller has let go of is made again, alike."""
+
+    def __init__(self, make: Callable[[int], Take], n_takes: int) -> None:
+        self._make, self._indices = make, range(n_takes)
+        self._alive: WeakValueDictionary[int, Take] = WeakValueDictionary()
+        self._latest = self[0]  # now, so that what can go wrong does so in the call
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, index: int) -> Take: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Take]: ...
+    def __getitem__(self, index: int | slice) -> Take | list[Take]:
+        if isinstance(index, slice):
+            return [self[each] for each in self._indices[index]]
+        index = self._indices[index]
+        self._latest = self._alive[index] = self._alive.get(index) or self._make(index)
+        return self._latest
+
+
+def _rewritten(model: Model, old: Codes, revision: Revision, seeds: list[int], progress: Progress) -> list[Codes]:
+    """For each seed, the codes with those of the remade sections written again. With a guide, they are the guide's."""
+    (writer, settings), loop = code_writer(model, old.settings), old.settings.loop
+    layout = played_layout(revision.new, loop)
+    given = open_codes(writer, layout)
+    # Takes of release 0.1 do not hold their guide, so theirs is written anew.
+    before = old.guide if old.settings.steering.guide else old
+    if before and before.code_space == writer.code_space:
+        given = _taken_over(before.indices, _source_frames(writer, revision, loop), given)
+        layout = _loosened(writer, before.indices, revision, layout)
     code_seeds = [derive_seed("redo", old.seed, *old.redo_seeds, each) for each in seeds]
-    written = write_codes(model, old.conditions, to_write, given, code_seeds, old.settings, progress)
-
-    results = []
-    for indices, redo_seed in zip(written, seeds, strict=True):
-        codes = replace(edited, indices=indices, redo_seeds=(*old.redo_seeds, redo_seed))
-        by_code = old_latents[sources]
-        for excerpt in excerpts:
-            part = slice(excerpt.frames.start, excerpt.frames.stop)
-            kept = Kept(by_code[part].flatten(0, 1), (sources[part] >= 0).repeat_interleave(by_code.shape[1])[:, None])
-            made = render_latents(model, codes, take.settings, progress, kept, excerpt)
-            by_code[part] = made.view_as(by_code[part])
-        latents = by_code.flatten(0, 1)
-        waveform = splice(play(model, codes, latents, progress, splice.spans))
-        results.append(replace(take, codes=codes, latents=latents, waveform=waveform))
-    return results
+    written = write_codes(writer, old.conditions, layout, given, code_seeds, settings, progress)
+    return [
+        replace(
+            old, layout=revision.new, indices=indices, code_space=writer.code_space, redo_seeds=(*old.redo_seeds, seed)
+        )
+        for indices, seed in zip(written, seeds, strict=True)
+    ]
 
 
-def _completed(layout: Layout, take: Take) -> Layout:
-    """A tempo, key or metre that the edit leaves out is the take's."""
-    check_duration(layout.duration_s)
-    old = take.layout
-    layout = Layout(
-        layout.sections, layout.bpm or old.bpm, layout.key or old.key, layout.time_signature or old.time_signature
-    )
-    return in_whole_bars(layout) if take.codes.settings.loop else layout
+def _taken_over(old: Tensor, sources: Tensor, new: Tensor) -> Tensor:
+    return torch.where(sources[:, None] >= 0, old[sources], new)
 
 
-def _starts(layout: Layout) -> list[float]:
-    return [round(section.start_s, 3) for section in layout.sections]
+def _repainted(model: Model, take: Take, codes: Codes, sources: Tensor, progress: Progress) -> Tensor:
+    """The take's latents in their new places, with those of the new codes made to fit between them."""
+    by_code = take.latents.unflatten(0, (len(take.codes.indices), -1))[sources]
+    changed = spans_of((sources < 0).numpy())
+    for excerpt in model.excerpts(codes.played_layout, changed) if changed else ():
+        part = slice(excerpt.frames.start, excerpt.frames.stop)
+        is_kept = (sources[part] >= 0).repeat_interleave(by_code.shape[1])[:, None]
+        made = render_latents(
+            model, codes, take.settings, progress, Kept(by_code[part].flatten(0, 1), is_kept), excerpt
+        )
+        by_code[part] = made.view_as(by_code[part])
+    return by_code.flatten(0, 1)
 
 
-def _source_frames(model: Model, old: Layout, new: Layout, unchanged: dict[Section, Section]) -> Tensor:
+def _source_frames(model: Model, revision: Revision, loop: bool) -> Tensor:
     """For each new code frame, the old one that it keeps, or -1."""
+    old, new = played_layout(revision.old, loop), played_layout(revision.new, loop)
     old_parts, new_parts = _parts(model, old), _parts(model, new)
     sources = torch.full((model.code_spans(new)[-1].stop,), -1)
-    counterparts = dict([(None, None), *unchanged.items()])
+    counterparts = dict([(None, None), *revision.kept.items()])
     for sections, span in new_parts.items():
         if not set(sections) <= counterparts.keys():
             continue
@@ -98,31 +139,31 @@ def _source_frames(model: Model, old: Layout, new: Layout, unchanged: dict[Secti
         # What moved may have gained or lost a frame by rounding. A rest that differs by more has been edited.
         if before and (len(sections) == 1 or abs(len(before) - len(span)) <= 1):
             sources[span.start : span.stop] = torch.arange(before.start, before.start + len(span)).clamp(max=before[-1])
+    for section, kept_s in revision.kept_s.items():
+        span = new_parts[(section,)]
+        sources[span.start + round(len(span) * kept_s / section.duration_s) : span.stop] = -1
     return sources
 
 
-def _parts(model: Model, layout: Layout) -> dict[tuple[Section | None, ...], range]:
+def _parts(model: Model, layout: SettledLayout) -> dict[tuple[Section | None, ...], range]:
     """The frames of each section, and of the rest between each two. The first comes after None."""
     spans = dict(zip((None, *layout.sections), (range(0), *model.code_spans(layout)), strict=True))
     parts: dict[tuple[Section | None, ...], range] = {(section,): spans[section] for section in layout.sections}
     return parts | {(first, second): range(spans[first].stop, spans[second].start) for first, second in pairwise(spans)}
 
 
-def _loosened(
-    model: Model, old: Layout, codes: Tensor, layout: Layout, unchanged: dict[Section, Section], named: Collection[str]
-) -> Layout:
+def _loosened(model: Model, codes: Tensor, revision: Revision, layout: SettledLayout) -> SettledLayout:
     """A named repeat that already copies its prototype would come back as it is, so it is written as a variation."""
     old_codes = {
         section.id: codes[span.start : span.stop]
-        for section, span in zip(old.sections, model.code_spans(old), strict=True)
+        for section, span in zip(revision.old.sections, model.code_spans(revision.old), strict=True)
     }
 
     def is_a_copy(section: Section) -> bool:
         prototype = layout.prototype_of(section)
-        if section.id not in named or section.id not in old_codes or prototype not in unchanged:
+        if not (section.id in revision.named and section.id in old_codes and prototype and prototype in revision.kept):
             return False
-        assert prototype
-        own, source = old_codes[section.id], old_codes[unchanged[prototype].id]
+        own, source = old_codes[section.id], old_codes[revision.kept[prototype].id]
         shared = min(len(own), len(source))
         return (
             layout.variation_of(section) == "same"

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from ..audio.editing.level import fade_out, gain_under_ceiling
+from ..audio.editing.loop import close_loop
 from ..errors import MusicLayoutError
+from ..models.capabilities import GivesMidi, TakesTimbre
 from ..models.interface import Excerpt, Model
 from ..models.progress import Progress, no_progress
 from .flow_matching import Kept, sample, schedule
 from .guidance import Guidance
-from .looping import close_loop
-from .settings import RenderSettings, derive_seed
+from .settings import RenderSettings, SettledRenderSettings, derive_seed
 from .steering import song_text
 from .take import Codes, Take
 
@@ -31,7 +32,7 @@ def render(
     timbre: Tensor | None = None,
     progress: Progress = no_progress,
 ) -> Take:
-    """One take, exactly as long as its layout. `timbre`, from `model.encode_timbre`, replaces the codes' own."""
+    """One take, exactly as long as its layout. `timbre`, from `encode_timbre`, replaces the codes' own."""
     if timbre is not None:
         codes = replace(codes, conditions=replace(codes.conditions, timbre=timbre))
     settings = with_defaults(model, settings or RenderSettings())
@@ -41,42 +42,52 @@ def render(
     return Take(codes, settings, latents, waveform.mul_(gain), model.sample_rate, gain, model.fingerprint, model.name)
 
 
+def encode_timbre(model: Model, waveform: Tensor, sample_rate: int) -> Tensor:
+    """The timbre of reference audio [channels, samples]."""
+    if not isinstance(model, TakesTimbre):
+        raise MusicLayoutError(f"{model.name} takes no reference audio. Leave it out, or use ACE-Step.")
+    return model.encode_timbre(waveform, sample_rate)
+
+
 def midi_of(model: Model, take: Take) -> bytes:
     require_own_weights(model, take)
+    if not isinstance(model, GivesMidi):
+        raise no_midi(model.name)
     n_frames = model.code_spans(take.layout)[-1].stop  # a loop's overhang is left out
     return model.midi(take.latents[:n_frames], take.layout, take.codes.settings.loop)
 
 
+def no_midi(model_name: str) -> MusicLayoutError:
+    return MusicLayoutError(f"{model_name} makes audio directly, so it has no MIDI to give. The model mini has.")
+
+
 def require_own_weights(model: Model, take: Take) -> None:
-    if take.fingerprint != model.fingerprint:
+    if not model.has_fingerprint(take.fingerprint):
+        hint = " Load it with the same LM, LoRAs and SoundFont as then." if take.model_name == model.name else ""
         raise MusicLayoutError(
             f"This take was made by {take.model_name} with weights {take.fingerprint}, and needs that model. "
-            f"{model.name} has weights {model.fingerprint}."
-            + " Load it with the same LM, LoRAs and SoundFont as then."
-            * (take.model_name == model.name)
+            f"{model.name} has weights {model.fingerprint}.{hint}"
         )
 
 
-def with_defaults(model: Model, settings: RenderSettings) -> RenderSettings:
+def with_defaults(model: Model, settings: RenderSettings) -> SettledRenderSettings:
     defaults = model.defaults
     guidance = settings.guidance or defaults.guidance
     if defaults.guidance_is_distilled and tuple(guidance) != (1, 1, 1):
         log.warning("%s was distilled to need no guidance. Scales other than 1,1,1 may spoil its sound.", model.name)
-    return replace(
-        settings, guidance=guidance, steps=settings.steps or defaults.steps, shift=settings.shift or defaults.shift
-    )
+    steps, shift = settings.steps or defaults.steps, settings.shift or defaults.shift
+    return SettledRenderSettings(guidance, steps, shift, settings.seed)
 
 
 def render_latents(
     model: Model,
     codes: Codes,
-    settings: RenderSettings,
+    settings: SettledRenderSettings,
     progress: Progress,
     kept: Kept | None = None,
     excerpt: Excerpt | None = None,
 ) -> Tensor:
     """Those of the whole song, or of one `excerpt`. `kept` covers the same frames."""
-    assert settings.guidance and settings.steps and settings.shift
     if codes.code_space != model.code_space:
         raise MusicLayoutError(f"These codes were written by {codes.model_name}, so {model.name} cannot render them.")
     excerpt = excerpt or Excerpt(range(len(codes.indices)), codes.played_layout)

@@ -60,6 +60,15 @@ class RenderSettings:
             check_range("shift", self.shift, 0.1, 10)
 
 
+@dataclass(frozen=True)
+class SettledRenderSettings(RenderSettings):
+    """With the model's defaults filled in. `field()` takes away the inherited None."""
+
+    guidance: tuple[float, float, float] = field()
+    steps: int = field()
+    shift: float = field()
+
+
 def parse_steering(text: str) -> Steering:
     steps = [field.name for field in fields(Steering)]
     chosen = set(text.lower().replace(",", " ").split()) - {"none"}
@@ -100,7 +109,10 @@ def derive_seed(*parts: object) -> int:
 
 
 def take_seeds(seed: int, n_takes: int) -> list[int]:
-    """The first take has `seed` itself. The others are scattered, so that seed + 1 gives a wholly new batch."""
+    """The first take has `seed` itself. The others differ from it only above the 32 bits that planning reads.
+
+    So any of them, used alone, gives the batch's plan again as well as its own take.
+    """
     check_range("seed", seed, 0, MAX_SEED)
     check_range("takes", n_takes, 1, MAX_TAKES)
-    return [seed, *(derive_seed("take", seed, index) for index in range(1, n_takes))]
+    return [(seed + index * 2**32) % (MAX_SEED + 1) for index in range(n_takes)]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..layout import Layout, Section, bar_seconds
+from ..layout import Layout, Section, SettledLayout, bar_seconds
 from ..models.interface import Model, Text
 from ..models.wording import describe_roles, label_name, section_tag
 from .conditions import Conditions
@@ -12,7 +12,8 @@ from .settings import Steering
 KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}
 """How much of each phrase a repeat takes from its source. The LM writes the rest, carrying on from there."""
 
-_PHRASE_BARS, _ENDING_BARS = 4, 2
+ENDING_BARS = 2
+_PHRASE_BARS = 4
 
 
 def song_text(conditions: Conditions, layout: Layout, steering: Steering) -> Text:
@@ -34,7 +35,7 @@ def section_text(model: Model, song: Text, section: Section, steering: Steering)
     return Text(_join(song.caption, section.prompt, describe_roles(section)), song.lyrics, song.language)
 
 
-def reuse_sources(model: Model, layout: Layout) -> Tensor:
+def reuse_sources(model: Model, layout: SettledLayout) -> Tensor:
     """[frames, codebooks]: the earlier frame whose code each one takes over, or -1."""
     spans = dict(zip(layout.sections, model.code_spans(layout), strict=True))
     sources = torch.full((spans[layout.sections[-1]].stop, model.n_codebooks), -1)
@@ -47,15 +48,14 @@ def reuse_sources(model: Model, layout: Layout) -> Tensor:
     return sources
 
 
-def _align(layout: Layout, section: Section, span: range, source: Section, source_span: range) -> Tensor:
+def _align(layout: SettledLayout, section: Section, span: range, source: Section, source_span: range) -> Tensor:
     """A section longer than its source goes round the source's whole bars again."""
-    assert layout.bpm and layout.time_signature
     bar_s = bar_seconds(layout.bpm, layout.time_signature)
     times_s = (torch.arange(len(span)) + 0.5) * section.duration_s / max(1, len(span))
     phrase_s = min(_PHRASE_BARS * bar_s, section.duration_s)
     kept = times_s % phrase_s < KEPT_SHARE[layout.variation_of(section)] * phrase_s
     if section is layout.sections[-1]:  # the song has to end, which its source did not
-        kept &= times_s < section.duration_s - _ENDING_BARS * bar_s
+        kept &= times_s < section.duration_s - ENDING_BARS * bar_s
     cycle_bars = (source.duration_s + 1e-3) // bar_s
     offsets = torch.arange(len(span))
     if cycle_bars and source_span:

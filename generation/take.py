@@ -4,10 +4,18 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from ..layout import Layout
+from ..layout import SettledLayout
 from .conditions import Conditions
-from .looping import with_overhang
-from .settings import ComposeSettings, RenderSettings
+from .looping import played_layout
+from .settings import ComposeSettings, SettledRenderSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """The codes of the model that played a take's guide, so that a redo can carry on from them."""
+
+    indices: Tensor
+    code_space: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,23 +23,23 @@ class Codes:
     """One take as the LM wrote it."""
 
     conditions: Conditions
-    layout: Layout
+    layout: SettledLayout
     indices: Tensor  # int64 [frames, codebooks]
-    seed: int  # composing one take with this seed writes these codes again
+    seed: int  # with it alone, planning and composing give this layout and these codes again
     settings: ComposeSettings
     model_name: str
     fingerprint: str
     code_space: str
     redo_seeds: tuple[int, ...] = ()  # one for each time that part of it was made again
+    guide: Guide | None = None
 
     @property
     def prompt(self) -> str:
         return self.conditions.prompt
 
     @property
-    def played_layout(self) -> Layout:
-        """What the networks see: a loop is played a little way into its second time round."""
-        return with_overhang(self.layout) if self.settings.loop else self.layout
+    def played_layout(self) -> SettledLayout:
+        return played_layout(self.layout, self.settings.loop)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +47,7 @@ class Take:
     """One take as audio, with all that is needed to make part of it again."""
 
     codes: Codes
-    settings: RenderSettings
+    settings: SettledRenderSettings
     latents: Tensor  # [frames, channels]
     waveform: Tensor  # float32 [2, samples], peaking at or under -1 dBFS
     sample_rate: int
@@ -48,7 +56,7 @@ class Take:
     model_name: str
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> SettledLayout:
         return self.codes.layout
 
     @property
@@ -57,6 +65,9 @@ class Take:
 
     @property
     def title(self) -> str:
-        """What tells it from the other takes of a batch or a sweep."""
-        seeds = " then ".join(map(str, (self.codes.seed, *self.codes.redo_seeds)))
-        return f"seed {seeds}, guidance {','.join(f'{scale:g}' for scale in self.settings.guidance or ())}"
+        """What tells it from the other takes of a batch or a sweep, and makes it again."""
+        facts = [f"seed {self.codes.seed}"]
+        if self.settings.seed:
+            facts.append(f"render seed {self.settings.seed}")
+        facts += [f"redo seed {seed}" for seed in self.codes.redo_seeds]
+        return ", ".join([*facts, f"guidance {','.join(f'{scale:g}' for scale in self.settings.guidance)}"])

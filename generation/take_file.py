@@ -14,13 +14,13 @@ from torch import Tensor
 
 from ..audio.files import SUFFIXES, Marker, encode_audio, read_attachment, read_audio, read_audio_size
 from ..errors import MusicLayoutError
-from ..files import check_writable, write_bytes
-from ..layout import Layout, parse_layout, to_json
+from ..files import write_bytes
+from ..layout import Layout, SettledLayout, parse_layout, to_json
 from ..layout.errors import shown
 from ..planning import read_request
 from .conditions import Conditions
-from .settings import ComposeSettings, RenderSettings
-from .take import Codes, Take
+from .settings import ComposeSettings, SettledRenderSettings
+from .take import Codes, Guide, Take
 
 FORMAT_VERSION = 2
 
@@ -40,25 +40,25 @@ class _Record(BaseModel):
     seed: int
     redo_seeds: tuple[int, ...]
     compose: ComposeSettings
-    render: RenderSettings
+    render: SettledRenderSettings
     composed_by: _Weights
     rendered_by: _Weights
     code_space: str
     gain: FiniteFloat
     sample_rate: int
     n_samples: int
+    guide_code_space: str = ""
 
 
-def check_audio_path(path: Path) -> None:
+def check_audio_suffix(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise MusicLayoutError(f"Cannot write {path}: its name must end in {' or '.join(SUFFIXES)}.")
-    check_writable(path)
 
 
 def save_take(take: Take, path: str | Path) -> None:
     """Write 24-bit WAV or FLAC, by the suffix. A file of that name is replaced."""
     path = Path(path)
-    check_audio_path(path)
+    check_audio_suffix(path)
     write_bytes(path, take_bytes(take, path.suffix))
 
 
@@ -97,6 +97,7 @@ def load_take(path: str | Path) -> Take:
         composer.fingerprint,
         record.code_space,
         record.redo_seeds,
+        Guide(tensors["guide"].long(), record.guide_code_space) if "guide" in tensors else None,
     )
     return Take(
         codes,
@@ -110,7 +111,7 @@ def load_take(path: str | Path) -> Take:
     )
 
 
-def _unpack(packed: bytes, path: Path) -> tuple[_Record, Layout, dict[str, Tensor]]:
+def _unpack(packed: bytes, path: Path) -> tuple[_Record, SettledLayout, dict[str, Tensor]]:
     damaged = MusicLayoutError(f"The take inside {path} is damaged.")
     if packed[-4:] != _checksum(packed[:-4]):
         raise damaged
@@ -121,7 +122,7 @@ def _unpack(packed: bytes, path: Path) -> tuple[_Record, Layout, dict[str, Tenso
             stored = _from_version_1(stored)
         if (version := stored["version"]) == FORMAT_VERSION:
             record = _Record.model_validate(stored)
-            layout = parse_layout(record.layout)
+            layout = parse_layout(record.layout).settled()
             if _agree(record, layout, tensors["codes"], tensors["latents"]):
                 return record, layout, tensors
     except (SafetensorError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
@@ -143,9 +144,8 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
 
 def _agree(record: _Record, layout: Layout, codes: Tensor, latents: Tensor) -> bool:
     """What rendering and redoing take for granted, whatever the model."""
-    settled = (layout.bpm, layout.key, layout.time_signature, *vars(record.render).values())
     has_frames = codes.ndim == latents.ndim == 2 and 0 < len(codes) <= len(latents) and not len(latents) % len(codes)
-    return None not in settled and has_frames and record.n_samples == round(layout.duration_s * record.sample_rate)
+    return has_frames and record.n_samples == round(layout.duration_s * record.sample_rate)
 
 
 def _checksum(data: bytes) -> bytes:
@@ -168,6 +168,7 @@ def _pack(take: Take) -> bytes:
         composed_by=_Weights(name=codes.model_name, fingerprint=codes.fingerprint),
         rendered_by=_Weights(name=take.model_name, fingerprint=take.fingerprint),
         code_space=codes.code_space,
+        guide_code_space=codes.guide.code_space if codes.guide else "",
         gain=take.gain,
         sample_rate=take.sample_rate,
         n_samples=take.waveform.shape[1],
@@ -177,6 +178,7 @@ def _pack(take: Take) -> bytes:
         "codes": codes.indices.int(),
         "latents": take.latents,
         **({} if take.timbre is None else {"timbre": take.timbre}),
+        **({} if codes.guide is None else {"guide": codes.guide.indices.int()}),
     }
     packed = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
     return packed + _checksum(packed)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 from . import derive
 from .errors import LayoutError, shown
@@ -155,6 +156,12 @@ class Layout:
     def duration_s(self) -> float:
         return self.sections[-1].end_s
 
+    def settled(self) -> "SettledLayout":
+        """The same layout, known to have a tempo, a key and a metre."""
+        if not (self.bpm and self.key and self.time_signature):
+            raise LayoutError("The layout needs a bpm, a key and a time signature.")
+        return cast(SettledLayout, self)
+
     @property
     def has_lyrics(self) -> bool:
         return any(section.lyrics for section in self.sections)
@@ -209,6 +216,14 @@ class Layout:
                 )
             ids.add(section.id)
             families.add(section.family)
+
+
+class SettledLayout(Layout):
+    """What `Layout.settled` returns, for the type checker. None is ever built, so settling keeps layouts equal."""
+
+    bpm: float
+    key: str
+    time_signature: str
 
 
 def check_section_count(n_sections: int) -> None:

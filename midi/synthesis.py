@@ -4,6 +4,7 @@ The synthesiser uses one core and holds Python's lock while it works, which woul
 child processes, each on a stretch of the song, and their sound is added up.
 """
 
+import hashlib
 import io
 import os
 import platform
@@ -55,6 +56,14 @@ def soundfont_bytes(soundfont: Path) -> int:
     if not soundfont.is_file():
         raise MusicLayoutError(f"Cannot read the SoundFont {soundfont}: there is no such file.")
     return soundfont.stat().st_size
+
+
+def soundfont_digest(soundfont: Path) -> str:
+    soundfont_bytes(soundfont)  # refuses one that is missing
+    try:
+        return hashlib.sha256(soundfont.read_bytes()).hexdigest()
+    except OSError as error:
+        raise MusicLayoutError(f"Cannot read the SoundFont {soundfont}: {error.strerror}.") from error
 
 
 def synthesize(

@@ -9,8 +9,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from torch import Tensor
 
-from ..errors import MusicLayoutError
-from ..layout import Layout, Section
+from ..layout import Layout, Section, SettledLayout
 from .progress import Progress
 
 Option = TypeVar("Option")
@@ -44,7 +43,7 @@ class Excerpt:
     """Part of a song that can be denoised as if it were a song."""
 
     frames: range  # of the whole song's codes
-    layout: Layout  # what is played in them, timed from the first
+    layout: SettledLayout  # what is played in them, timed from the first
 
 
 class Branch(Enum):
@@ -108,7 +107,7 @@ class Denoiser(Protocol):
 
 
 class Model(ABC):
-    """Layouts given to these methods have their tempo, key and metre. Tensors come and go on the CPU.
+    """What every model can do; `capabilities` has the rest. Tensors come and go on the CPU.
 
     The context managers hold a network on its device for as long as they are open.
     """
@@ -125,6 +124,10 @@ class Model(ABC):
     @abstractmethod
     def fingerprint(self) -> str:
         """A hash that identifies the weights."""
+
+    def has_fingerprint(self, fingerprint: str) -> bool:
+        """Whether a take's fingerprint is this model's, in any form that takes were saved with."""
+        return fingerprint == self.fingerprint
 
     @property
     @abstractmethod
@@ -147,41 +150,33 @@ class Model(ABC):
         """The [codebooks] codes of silence."""
 
     @abstractmethod
-    def takes_per_batch(self, layout: Layout, guided: bool) -> int:
+    def takes_per_batch(self, layout: SettledLayout, guided: bool) -> int:
         """How many takes one `code_decoder` has memory for."""
 
     @abstractmethod
-    def code_decoder(self, layout: Layout, n_takes: int, guided: bool) -> AbstractContextManager[CodeDecoder]: ...
+    def code_decoder(
+        self, layout: SettledLayout, n_takes: int, guided: bool
+    ) -> AbstractContextManager[CodeDecoder]: ...
 
     @abstractmethod
     def denoiser(
-        self, text: Text, layout: Layout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
+        self, text: Text, layout: SettledLayout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
     ) -> AbstractContextManager[Denoiser]:
-        """For one take's `codes` [frames, codebooks]. `timbre` comes from `encode_timbre`."""
+        """For one take's `codes` [frames, codebooks]. `timbre` is None unless the model is a TakesTimbre."""
 
     @abstractmethod
-    def decode(self, latents: Tensor, layout: Layout, progress: Progress) -> Tensor:
+    def decode(self, latents: Tensor, layout: SettledLayout, progress: Progress) -> Tensor:
         """Float32 stereo [2, samples], at least as long as the layout. Its level is not limited."""
 
-    def excerpts(self, layout: Layout, changed: Sequence[range]) -> list[Excerpt]:
+    def excerpts(self, layout: SettledLayout, changed: Sequence[range]) -> list[Excerpt]:
         """What to denoise so that the `changed` code frames fit their surroundings. By default, the whole song.
 
         Both lists are in order, without overlaps, and not empty.
         """
         return [Excerpt(range(self.code_spans(layout)[-1].stop), layout)]
 
-    def decode_spans(self, latents: Tensor, layout: Layout, spans: Sequence[range], progress: Progress) -> Tensor:
+    def decode_spans(
+        self, latents: Tensor, layout: SettledLayout, spans: Sequence[range], progress: Progress
+    ) -> Tensor:
         """As `decode`, and as long, but only the samples in `spans` will be used: the others may be left at zero."""
         return self.decode(latents, layout, progress)
-
-    def midi(self, latents: Tensor, layout: Layout, loop: bool) -> bytes:
-        """A standard MIDI file of the take, from a model whose latent is a score."""
-        raise MusicLayoutError(f"{self.name} makes audio directly, so it has no MIDI to give. The model mini has.")
-
-    @abstractmethod
-    def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
-        """Turn reference audio [channels, samples] into the denoiser's `timbre`, or raise MusicLayoutError."""
-
-    @abstractmethod
-    def tokenize(self, waveform: Tensor, sample_rate: int, layout: Layout) -> Tensor:
-        """The codes [frames, codebooks] of audio as long as `layout`, or raise MusicLayoutError."""

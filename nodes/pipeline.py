@@ -4,7 +4,7 @@ from comfy_api.latest import io
 
 from ..generation.compose import compose
 from ..generation.redo import redo
-from ..generation.render import render
+from ..generation.render import encode_timbre, render
 from ..generation.settings import (
     ComposeSettings,
     RenderSettings,
@@ -31,6 +31,7 @@ from .inputs import (
 )
 from .outputs import as_audio
 from .sockets import CATEGORY, CodesSocket, LayoutSocket, ModelSocket, RequestSocket, TakeSocket
+from .spill import spilled
 
 _OWN = "auto is the model's own."
 _SCALES = {
@@ -206,7 +207,7 @@ class Render(io.ComfyNode):
         settings = [RenderSettings(guidance, *schedule, seed) for guidance in guidances]
         timbre = None
         if reference_audio:
-            timbre = model.encode_timbre(reference_audio["waveform"][0], reference_audio["sample_rate"])
+            timbre = encode_timbre(model, reference_audio["waveform"][0], reference_audio["sample_rate"])
         with notices() as text:
             takes = [render(model, codes, each, timbre=timbre, progress=NodeProgress()) for each in settings]
         return io.NodeOutput(takes, [as_audio(take) for take in takes], ui={"text": text})
@@ -237,7 +238,8 @@ class Redo(io.ComfyNode):
     ) -> io.NodeOutput:
         with notices() as text:
             redone = redo(model, take, layout, sections, seed=seed, takes=takes, progress=NodeProgress())
-        return io.NodeOutput(redone, [as_audio(each) for each in redone], ui={"text": text})
+            results = [spilled(each) if takes > 1 else (each, as_audio(each)) for each in redone]
+        return io.NodeOutput(*map(list, zip(*results, strict=True)), ui={"text": text})
 
 
 class PromptList(io.ComfyNode):

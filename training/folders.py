@@ -28,6 +28,8 @@ def resumed_record(folder: Path, recipe: dict[str, Any]) -> dict[str, Any]:
     """The record of the run in `folder`, or a new one. `recipe` is all that decides the result, and cannot change."""
     path = folder / RECORD_FILE
     if not path.is_file():
+        if any(folder.glob("[!.]*")):
+            raise MusicLayoutError(f"{folder} has other files in it. Train into a new or empty folder.")
         return {"version": RECORD_VERSION, "recipe": recipe}
     record = read_json(path)
     check_format_version(path, record.get("version"), RECORD_VERSION)

@@ -88,7 +88,7 @@ def as_codes(model: MiniModel, piece: Piece, indices: Tensor) -> Codes:
     settings = ComposeSettings()
     return Codes(
         Conditions.of(piece.caption),
-        piece.layout,
+        piece.layout.settled(),
         indices,
         0,
         settings,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...layout import Layout
+from ...layout import SettledLayout
 from ..interface import Excerpt
 from .encoders import CODES_PER_SECOND
 
@@ -11,7 +11,7 @@ CONTEXT_CODES = 52
 """On each side: 10.4 s, which covers the 10.24 s that the DiT's banded layers see."""
 
 
-def excerpts_around(layout: Layout, spans: Sequence[range], changed: Sequence[range]) -> list[Excerpt]:
+def excerpts_around(layout: SettledLayout, spans: Sequence[range], changed: Sequence[range]) -> list[Excerpt]:
     """`spans` are the sections' frames. A sung section is never cut, since its lyrics carry no times to cut them by."""
     sung = [span for section, span in zip(layout.sections, spans, strict=True) if section.lyrics.strip()]
     windows: list[range] = []
@@ -29,7 +29,7 @@ def excerpts_around(layout: Layout, spans: Sequence[range], changed: Sequence[ra
     return [Excerpt(window, _cut(layout, spans, window)) for window in windows]
 
 
-def _cut(layout: Layout, spans: Sequence[range], window: range) -> Layout:
+def _cut(layout: SettledLayout, spans: Sequence[range], window: range) -> SettledLayout:
     if len(window) == spans[-1].stop:
         return layout
     times_s = [

@@ -23,7 +23,7 @@ def load_ace_step(
     name_or_path: Location,
     *,
     lm: Location | None = None,
-    planner: Callable[[], Model],
+    sketcher: Callable[[], Model],
     search_folders: Iterable[Location] = (),
     download_folder: Location | None = None,
     download: bool = True,
@@ -36,7 +36,7 @@ def load_ace_step(
     """Find every part, and check its tensors' names and shapes. No weights are read until they are used.
 
     `lm` is one of `LM_NAMES` or a path; by default it is the 1.7B, or the one in an all-in-one file given by path.
-    `planner` gives the model that plans sections for an LM that cannot. It is called at most once.
+    `sketcher` gives the model that plans sections for an LM that cannot, and plays a guide. It is called at most once.
     `variant` says what a checkpoint is when neither its name nor its config does.
     `lm_int8` rounds the LM's matrices to 8 bits as they are read. The weights' hash stays the same.
     """
@@ -50,7 +50,7 @@ def load_ace_step(
     published = next((name for name, dit in DITS.items() if is_named_as(checkpoint, dit)), None)
     variant = variant or (DITS[published].variant if published else None) or _variant_of(checkpoint)
     name = published or published_name(checkpoint)
-    return AceStepModel(name, variant, stages, vocabulary, Silence(checkpoint), cache(planner))
+    return AceStepModel(name, variant, stages, vocabulary, Silence(checkpoint), cache(sketcher))
 
 
 def _holds(checkpoint: Path, kind: Kind) -> bool:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...errors import MusicLayoutError
-from ...layout import Layout, Section
+from ...layout import Layout, Section, SettledLayout
 from ...layout.paper_block import to_layout_block
 from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Excerpt, Model, Pick, PlanField, PlanWriter, Text
 from ..progress import Progress, no_progress
@@ -60,12 +60,12 @@ class AceStepModel(Model):
         stages: Stages,
         vocabulary: Vocabulary,
         silence: Silence,
-        planner: Callable[[], Model],
+        sketcher: Callable[[], Model],
     ) -> None:
         self.name, self.variant, self.defaults = name, variant, defaults_for(variant)
         self.stages, self.vocabulary, self.silence = stages, vocabulary, silence
         self.reads_layouts = bool(vocabulary.layout_tokens)
-        self._planner = planner
+        self._sketcher = sketcher
         self._working = WorkingBytes(stages.architecture, stages.placement.dtype.itemsize)
         self._last_conditions: tuple[Any, Tensor, list[Tensor]] | None = None
 
@@ -76,7 +76,7 @@ class AceStepModel(Model):
     def with_layout_tokens(self, layout_tokens: dict[str, int]) -> "AceStepModel":
         """For its prompts: they are those of an LM that has been given these tokens."""
         vocabulary = self.vocabulary.with_layout_tokens(layout_tokens)
-        return AceStepModel(self.name, self.variant, self.stages, vocabulary, self.silence, self._planner)
+        return AceStepModel(self.name, self.variant, self.stages, vocabulary, self.silence, self._sketcher)
 
     @contextmanager
     def plan_writer(self, text: Text, pick: Pick) -> Iterator[PlanWriter]:
@@ -86,7 +86,7 @@ class AceStepModel(Model):
             def open_sections(metadata: dict[PlanField, Any]) -> PlanWriter:
                 if self.reads_layouts:
                     return LayoutWriter(dictation, self.vocabulary)
-                writer = stack.enter_context(self._planner().plan_writer(text, pick))
+                writer = stack.enter_context(self._sketcher().plan_writer(text, pick))
                 for field, value in metadata.items():
                     writer.choose(field, [value])
                 return writer
@@ -106,7 +106,7 @@ class AceStepModel(Model):
     def rest_codes(self) -> Tensor:
         return torch.tensor([SILENCE_CODE])
 
-    def takes_per_batch(self, layout: Layout, guided: bool) -> int:
+    def takes_per_batch(self, layout: SettledLayout, guided: bool) -> int:
         n_lyrics = len(self.vocabulary.encode(f"{section_tag(each)}\n{each.lyrics}\n\n" for each in layout.sections))
         n_prompt = max(USUAL_PROMPT_TOKENS, n_lyrics + _TOKENS_BESIDE_LYRICS) + len(self._layout_ids(layout))
         n_tokens = n_prompt + self.code_spans(layout)[-1].stop
@@ -120,7 +120,7 @@ class AceStepModel(Model):
         return self.vocabulary.encode(pieces) + self._layout_ids(layout)
 
     @contextmanager
-    def code_decoder(self, layout: Layout, n_takes: int, guided: bool) -> Iterator[CodeDecoder]:
+    def code_decoder(self, layout: SettledLayout, n_takes: int, guided: bool) -> Iterator[CodeDecoder]:
         negative = self.vocabulary.encode(prompts.NEGATIVE_PROMPT) if guided else None
         n_codes = self.code_spans(layout)[-1].stop
         decoder = AceCodeDecoder(
@@ -131,7 +131,7 @@ class AceStepModel(Model):
 
     @contextmanager
     def denoiser(
-        self, text: Text, layout: Layout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
+        self, text: Text, layout: SettledLayout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
     ) -> Iterator[Denoiser]:
         text = prompts.checked(text, self.vocabulary)
         source = self.detokenize(codes)
@@ -150,7 +150,7 @@ class AceStepModel(Model):
         with closing(denoiser):
             yield denoiser
 
-    def excerpts(self, layout: Layout, changed: Sequence[range]) -> list[Excerpt]:
+    def excerpts(self, layout: SettledLayout, changed: Sequence[range]) -> list[Excerpt]:
         return excerpts_around(layout, self.code_spans(layout), changed)
 
     def null_condition(self) -> Tensor:
@@ -192,10 +192,12 @@ class AceStepModel(Model):
         self._last_conditions = ((caption_ids, lyric_ids), timbre.clone(), conditions)
         return conditions
 
-    def decode(self, latents: Tensor, layout: Layout, progress: Progress) -> Tensor:
+    def decode(self, latents: Tensor, layout: SettledLayout, progress: Progress) -> Tensor:
         return self.decode_spans(latents, layout, [range(len(latents) * SAMPLES_PER_FRAME)], progress)
 
-    def decode_spans(self, latents: Tensor, layout: Layout, spans: Sequence[range], progress: Progress) -> Tensor:
+    def decode_spans(
+        self, latents: Tensor, layout: SettledLayout, spans: Sequence[range], progress: Progress
+    ) -> Tensor:
         wanted = [range(span.start // SAMPLES_PER_FRAME, math.ceil(span.stop / SAMPLES_PER_FRAME)) for span in spans]
         waveform = torch.zeros(2, len(latents), SAMPLES_PER_FRAME)
         self._run_vae("vae_decoder", latents.T, waveform, wanted, progress)
@@ -211,7 +213,10 @@ class AceStepModel(Model):
     def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
         return self.encode_latents(timbre_excerpt(waveform, sample_rate))
 
-    def tokenize(self, waveform: Tensor, sample_rate: int, layout: Layout) -> Tensor:
+    def guide_model(self) -> Model:
+        return self._sketcher()
+
+    def tokenize(self, waveform: Tensor, sample_rate: int, layout: SettledLayout) -> Tensor:
         return self.encode_audio(waveform, sample_rate, layout)[0]
 
     @torch.no_grad()

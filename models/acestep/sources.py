@@ -11,6 +11,7 @@ from . import catalog, discovery
 from .catalog import Component
 
 Location = str | Path
+FILES = "a .safetensors file, a folder with model.safetensors or its shards, or a folder above a published model"
 
 
 @dataclass(frozen=True)
@@ -92,17 +93,18 @@ def _choice(location: Location, published: dict[str, Component], what: str) -> C
     return path
 
 
-def _dit_in(path: Path) -> Path:
-    """`path` itself if it is a checkpoint, or else the one published DiT below it."""
+def dits_in(path: Path) -> list[Path]:
+    """`path` itself if it is a checkpoint, or else the published DiTs below it."""
     if discovery.weight_files(path):
-        return path
+        return [path]
     below = list(discovery.walk(path, 3))
-    found = [dit for component in catalog.DITS.values() if (dit := discovery.find(component, below))]
+    return [dit for component in catalog.DITS.values() if (dit := discovery.find(component, below))]
+
+
+def _dit_in(path: Path) -> Path:
+    found = dits_in(path)
     if not found:
-        raise MusicLayoutError(
-            f"{path} has no ACE-Step model. Accepted: a .safetensors file, a folder with model.safetensors or its "
-            "shards, or a folder above one of the published models."
-        )
+        raise MusicLayoutError(f"{path} has no ACE-Step model. Accepted: {FILES}.")
     if len(found) > 1:
         raise MusicLayoutError(f"{path} has several ACE-Step models. Name one: {', '.join(map(str, found))}.")
     return found[0]

@@ -24,7 +24,6 @@ N_PULSE_CUES, N_TAG_CUES, N_FAMILY_CUES = sum(_PULSE_SIZES), sum(_TAG_SIZES), su
 
 def pulse_cues(grid: BeatGrid) -> Tensor:
     """[beats, cues] of rows in one table: the beat in the bar, the metre's feel, the mode and the tempo."""
-    assert grid.layout.key
     in_bar = np.concatenate([np.arange(span.n_beats) % grid.bar_beats for span in grid.spans])
     tempo_class = int(np.clip((60 / grid.beat_s - 55) // 16, 0, _N_TEMPO_CLASSES - 1))
     columns: list[ArrayLike] = [

@@ -31,8 +31,7 @@ class BeatGrid:
     """Gives each section a whole number of beats and bends its tempo by the remainder, so boundaries are exact."""
 
     def __init__(self, layout: Layout) -> None:
-        assert layout.bpm and layout.time_signature, "the layout's tempo and metre must be settled first"
-        self.layout = layout
+        self.layout = layout = layout.settled()
         self.beat_s, bar_beats = 60 / layout.bpm, beats_per_bar(layout.time_signature)
         while bar_beats % 1:  # 7/8 is counted in eighth notes
             self.beat_s, bar_beats = self.beat_s / 2, bar_beats * 2

@@ -12,10 +12,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ...errors import MusicLayoutError
-from ...layout import Layout, Section
+from ...layout import Layout, Section, SettledLayout
 from ...midi.performance import midi_bytes
-from ...midi.synthesis import SAMPLE_RATE, WHOLE_SONG, default_soundfont, soundfont_bytes, synthesize
+from ...midi.synthesis import SAMPLE_RATE, WHOLE_SONG, default_soundfont, soundfont_bytes, soundfont_digest, synthesize
 from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanWriter, Text
 from ..progress import Progress, no_progress
 from .codec import LATENT_CHANNELS
@@ -56,10 +55,18 @@ class MiniModel(Model):
 
     @cached_property
     def fingerprint(self) -> str:
-        """A redo through another SoundFont would not match the rest. Their sizes tell them apart without a reading."""
-        weights = self.folder.digest("codec", "lm" if self.reads_layouts else "base_lm", "renderer")
+        """It covers the SoundFont, since a redo through another would not match the rest."""
+        return f"{self._weights_digest}-{soundfont_digest(self.soundfont)[:8]}"
+
+    def has_fingerprint(self, fingerprint: str) -> bool:
+        """Takes of release 0.1 give only their SoundFont's size, and not even that if it was the default one's."""
         n_bytes = soundfont_bytes(self.soundfont)
-        return weights if n_bytes == soundfont_bytes(default_soundfont()) else f"{weights}-sf{n_bytes}"
+        size = "" if n_bytes == soundfont_bytes(default_soundfont()) else f"-sf{n_bytes}"
+        return fingerprint in (self.fingerprint, self._weights_digest + size)
+
+    @cached_property
+    def _weights_digest(self) -> str:
+        return self.folder.digest("codec", "lm" if self.reads_layouts else "base_lm", "renderer")
 
     @cached_property
     def code_space(self) -> str:
@@ -78,16 +85,16 @@ class MiniModel(Model):
     def rest_codes(self) -> Tensor:
         return torch.zeros(self.n_codebooks, dtype=torch.int64)
 
-    def takes_per_batch(self, layout: Layout, guided: bool) -> int:
+    def takes_per_batch(self, layout: SettledLayout, guided: bool) -> int:
         return 32
 
     @contextmanager
-    def code_decoder(self, layout: Layout, n_takes: int, guided: bool) -> Iterator[CodeDecoder]:
+    def code_decoder(self, layout: SettledLayout, n_takes: int, guided: bool) -> Iterator[CodeDecoder]:
         yield MiniCodeDecoder(self.composer, BeatGrid(layout), n_takes, guided)
 
     @contextmanager
     def denoiser(
-        self, text: Text, layout: Layout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
+        self, text: Text, layout: SettledLayout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
     ) -> Iterator[Denoiser]:
         yield _MiniDenoiser(self.folder.renderer, text.caption, BeatGrid(layout), codes, branches)
 
@@ -95,10 +102,12 @@ class MiniModel(Model):
         """The notes that the networks wrote, before any playback rule has read the layout."""
         return self.folder.codec.decode(latents)
 
-    def decode(self, latents: Tensor, layout: Layout, progress: Progress) -> Tensor:
+    def decode(self, latents: Tensor, layout: SettledLayout, progress: Progress) -> Tensor:
         return self.play(self.score(latents), layout, progress)
 
-    def decode_spans(self, latents: Tensor, layout: Layout, spans: Sequence[range], progress: Progress) -> Tensor:
+    def decode_spans(
+        self, latents: Tensor, layout: SettledLayout, spans: Sequence[range], progress: Progress
+    ) -> Tensor:
         wanted_s = [(span.start / SAMPLE_RATE, span.stop / SAMPLE_RATE) for span in spans]
         return self.play(self.score(latents), layout, progress, wanted_s)
 
@@ -113,14 +122,8 @@ class MiniModel(Model):
         samples = synthesize(performance, self.soundfont, n_samples, wanted_s, partial(progress, "decoding"))
         return torch.from_numpy(samples).mul_(_MAKE_UP_GAIN)
 
-    def midi(self, latents: Tensor, layout: Layout, loop: bool) -> bytes:
+    def midi(self, latents: Tensor, layout: SettledLayout, loop: bool) -> bytes:
         return midi_bytes(perform(self.score(latents), BeatGrid(layout), dies_away=not loop))
-
-    def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
-        raise MusicLayoutError(f"{self.name} takes no reference audio: its sound comes from a SoundFont.")
-
-    def tokenize(self, waveform: Tensor, sample_rate: int, layout: Layout) -> Tensor:
-        raise MusicLayoutError(f"{self.name} cannot turn audio into codes, so it cannot follow a guide. Turn it off.")
 
 
 class _MiniDenoiser:

@@ -78,7 +78,6 @@ def transcribe(song: Song, layout: Layout) -> tuple[Layout, Sketch, Score]:
 
 class _Roll:
     def __init__(self, song: Song, grid: BeatGrid, steps_per_quarter: float) -> None:
-        assert grid.layout.key
         key = parse_key(grid.layout.key)
         self.notes = np.zeros((grid.n_beats * STEPS_PER_BEAT, len(LANES), N_SLOTS), np.uint8)
         self.velocity = np.full(self.notes.shape[:2], _RESTING_VELOCITY)

@@ -1,6 +1,8 @@
+import re
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import soundfile
@@ -68,7 +70,9 @@ def test_lyrics_midi_and_ace_step(folder):
         ("generate pop --layout short.json --steering guide -o song.wav", "cannot follow a guide"),
         ("generate pop --lora style -o song.wav", "only ACE-Step"),
         ("generate pop --lm-int8 -o song.wav", "only ACE-Step"),
-        ("generate pop --model ace-step-1.5-turbo -o song.mid", "Only mini"),
+        ("generate pop --model ace-step-1.5-turbo -o song.mid", "no MIDI to give"),
+        ("generate pop --model short.json -o song.wav", "holds no model that MusicLayout knows"),
+        ("generate pop --model . -o song.mid", "holds no model that MusicLayout knows"),
         ("plan pop -o plan.yaml", ".json, .txt, .png"),
         ("generate pop --layout song.mid -o song.wav", "musiclayout extract"),
         ("check absent.json", "absent.json"),
@@ -98,6 +102,16 @@ def test_a_run_reads_its_prompt_and_settles_once_and_a_redo_not_at_all(options):
     finally:
         sys.setprofile(None)
     assert calls == {"read_request": 1, "settle": 1}
+
+
+@pytest.mark.parametrize("options", ["--duration 6", "--layout bare.json --render-seed 9"])
+def test_what_is_printed_for_a_take_makes_it_again(capsys, options):
+    write_layout(Layout(SHORT.sections), "bare.json")
+    assert main(["generate", "pop", *options.split(), "--seed", "5", "--takes", "3", "-o", "a.wav"]) == 0
+    seed, render_seed = re.search(r"a-03.wav: seed (\d+)(?:, render seed (\d+))?", capsys.readouterr().out).groups("0")
+    again = ["--seed", seed, "--render-seed", render_seed]
+    assert main(["generate", "pop", *options.split()[:2], *again, "-o", "b.wav"]) == 0
+    assert Path("b.wav").read_bytes() == Path("a-03.wav").read_bytes()
 
 
 def test_an_empty_lyrics_file_gets_a_notice(caplog, folder):

@@ -11,6 +11,7 @@ from musiclayout.layout import Layout, parse_layout, to_json
 from musiclayout.models.sampling import sample_top_p
 
 from ..planning.outright_requests import OUTRIGHT_REQUESTS
+from ..random_checkpoints import write_checkpoints
 from ..songs import FULL, GROOVE, SHORT, SONG, section, song
 
 CHORD, LEAD = 0, 1
@@ -135,6 +136,12 @@ class TestSteering:
         (codes,) = compose(ace_step, "pop", SHORT, seed=2, settings=ComposeSettings(steering=Steering(guide=True)))
         guide = render(mini, *compose(mini, "pop", SHORT, seed=2))
         assert torch.equal(codes.indices, ace_step.tokenize(guide.waveform, guide.sample_rate, SHORT))
+
+    def test_the_guide_plays_through_the_models_soundfont(self, tmp_path):
+        model = load_model(write_checkpoints(tmp_path), download=False, soundfont=tmp_path / "mine.sf2")
+        assert model.guide_model() is model.guide_model()
+        with pytest.raises(MusicLayoutError, match=r"mine\.sf2"):
+            compose(model, "pop", SHORT, settings=ComposeSettings(steering=Steering(guide=True)))
 
     def test_an_lm_that_never_saw_a_layout_gains_drums_where_asked(self):
         base, no_steering = load_model("mini-base"), Steering(tags=False, captions=False, reuse=False)

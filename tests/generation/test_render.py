@@ -6,6 +6,7 @@ import torch
 from musiclayout.audio.analysis.features import analyse
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import ComposeSettings, RenderSettings, compose, load_model, render
+from musiclayout.generation.looping import in_whole_bars
 from musiclayout.layout import INSTRUMENTS
 from musiclayout.models.mini.score import LANES, LOWEST_PITCH
 
@@ -112,6 +113,13 @@ class TestLoop:
         )
         assert looped.max() <= 1.05 * unspliced.max()
         assert (take.waveform[:, 0] - take.waveform[:, -1]).abs().max() < take.waveform.diff().abs().quantile(0.99)
+
+    @pytest.mark.parametrize(
+        ("duration_s", "bpm", "looped_s"), [(599.9, 133.5, 598.652), (600, 140, 600), (1, 280, 1.714)]
+    )
+    def test_it_stays_within_the_limits_of_length(self, duration_s, bpm, looped_s):
+        looped = in_whole_bars(song(section("a", 0, duration_s, "verse", GROOVE), bpm=bpm))
+        assert looped.duration_s == pytest.approx(looped_s, abs=1e-3) and looped.duration_s <= 600
 
     def test_its_first_section_may_be_repeated_or_late(self, mini):
         layout = song(replace(SONG.sections[1], start_s=2), replace(SONG.sections[3], start_s=12, end_s=20))

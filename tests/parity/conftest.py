@@ -29,7 +29,7 @@ def models(tmp_path_factory, qwen_tokenizer_folder):
     def load(layout, variant):
         folder = tmp_path_factory.mktemp(variant)
         path = write_checkpoints(folder, layout, variant=variant, tokenizer=qwen_tokenizer_folder)
-        return load_ace_step(path, planner=pytest.fail, download=False, placement=Placement("cpu", torch.float32))
+        return load_ace_step(path, sketcher=pytest.fail, download=False, placement=Placement("cpu", torch.float32))
 
     return {"2b": load("original", "turbo"), "xl": load("split", "xl-sft")}
 

@@ -33,8 +33,6 @@ class Run:
         recipe = {**made_from, **asdict(settings)}
         del recipe["gradient_checkpointing"]  # changes only the memory that is needed
         make_folder(folder)
-        if not (folder / RECORD_FILE).is_file() and any(folder.glob("[!.]*")):
-            raise MusicLayoutError(f"{folder} has other files in it. Train into a new or empty folder.")
         self.record: dict[str, Any] = {"development_losses": {}, "finished": False} | resumed_record(folder, recipe)
         self.note()
 

@@ -117,8 +117,7 @@ def in_plan_order(roles: list[Role]) -> tuple[Role, ...]:
 
 def edit_freely(layout: Layout, rng: random.Random) -> Layout:
     """The layout as a person might rewrite it: any label, any roles, any length, repeats and rests."""
-    assert layout.bpm
-    beat_s = 60 / layout.bpm
+    beat_s = 60 / layout.settled().bpm
     boldness = rng.random()
     sections: list[Section] = []
     start_s = 0.0

@@ -59,7 +59,6 @@ def draft_piece(name: str, edited_share: float = 0.0) -> Piece:
     if rng.random() < edited_share:
         layout = edit_freely(layout, rng)
     layout = replace(layout, sections=tuple(_maybe_with_prompt(section, rng) for section in layout.sections))
-    assert layout.bpm
 
     manners = set(style.manners)
     words = []
@@ -69,7 +68,7 @@ def draft_piece(name: str, edited_share: float = 0.0) -> Piece:
     if rng.random() < 0.3:
         words.append(_manner_word(rng))
         manners = _overruled(manners, _manners_in(words[-1]))
-    place_in_range = (layout.bpm - style.bpm[0]) / (style.bpm[1] - style.bpm[0])
+    place_in_range = (layout.settled().bpm - style.bpm[0]) / (style.bpm[1] - style.bpm[0])
     if abs(place_in_range - 0.5) > 0.25 and rng.random() < 0.35:
         words.append(rng.choice(common().tempo_words["fast" if place_in_range > 0.5 else "slow"]))
     if borrows_a_layout or rng.random() < 0.9:

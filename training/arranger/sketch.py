@@ -32,7 +32,6 @@ class _Material:
 
 class Arranger:
     def __init__(self, grid: BeatGrid, style: Style, rng: random.Random) -> None:
-        assert grid.layout.key
         self.grid, self.style, self.rng = grid, style, rng
         self.mode = "minor" if parse_key(grid.layout.key).minor else "major"
         self.metre = Metre(grid.bar_beats, grid.compound)

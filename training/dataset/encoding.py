@@ -1,7 +1,7 @@
 """A piece's codes and latents, in either model's terms."""
 
-import hashlib
 from dataclasses import replace
+from functools import singledispatch
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...layout import Layout
 from ...midi.performance import Passage, Performance
 from ...midi.playing import play_song
 from ...midi.reading import Song
-from ...midi.synthesis import SAMPLE_RATE, default_soundfont, synthesize
+from ...midi.synthesis import SAMPLE_RATE, default_soundfont, soundfont_digest, synthesize
 from ...models.acestep.model import AceStepModel
 from ...models.interface import Model
 from ...models.mini.model import MiniModel
@@ -35,7 +35,7 @@ class AceStepEncoder:
         silence = Performance([], [Passage("rest", 0, 0.5)], 1)
         synthesize(silence, soundfont, 1)  # a bad SoundFont is one error, and not one for every file
         self._model, self._soundfont, self._sequences = model, soundfont, Sequences.with_layouts(model)
-        self.identity = f"{model.code_space} {hashlib.sha256(soundfont.read_bytes()).hexdigest()}"
+        self.identity = f"{model.code_space} {soundfont_digest(soundfont)}"
 
     def encode(self, music: Song | Path, prompt: str, layout: Layout) -> Encoded:
         self._sequences.require_room(prompt, layout)
@@ -74,8 +74,11 @@ class MiniEncoder:
 Encoder = AceStepEncoder | MiniEncoder
 
 
+@singledispatch
 def encoder_for(model: Model, soundfont: Path | None) -> Encoder:
-    if isinstance(model, MiniModel):
-        return MiniEncoder(model)
-    assert isinstance(model, AceStepModel)
-    return AceStepEncoder(model, soundfont or default_soundfont())
+    """A dataset holds what one family's recipes read, so each family that has recipes registers its own."""
+    raise MusicLayoutError(f"There is no way to train {model.name}, so no dataset can be made for it.")
+
+
+encoder_for.register(AceStepModel, lambda model, soundfont: AceStepEncoder(model, soundfont or default_soundfont()))
+encoder_for.register(MiniModel, lambda model, soundfont: MiniEncoder(model))

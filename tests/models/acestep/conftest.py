@@ -21,7 +21,7 @@ def empty_hub_cache(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def load():
     """Never downloads."""
-    return partial(load_ace_step, planner=pytest.fail, download=False, placement=Placement("cpu", torch.float32))
+    return partial(load_ace_step, sketcher=pytest.fail, download=False, placement=Placement("cpu", torch.float32))
 
 
 @pytest.fixture(scope="session")

@@ -55,7 +55,7 @@ def test_redo_runs_only_a_window_and_sounds_as_a_whole_decode_would(model, loop)
     (new,) = redo(model, take, sections="s0")
     hook.remove()
     assert denoised == [310, 310] + [310, 310] * loop  # a loop's opening is played again after its end
-    assert sum(decoded) < (200 if loop else 80)
+    assert sum(decoded) < (260 if loop else 120)  # of 800, with 2 s beside each join to match the level
     assert torch.equal(new.latents[50:800], take.latents[50:800]) and not torch.equal(new.latents, take.latents)
     assert torch.equal(new.waveform[:, 3 * RATE : 31 * RATE], take.waveform[:, 3 * RATE : 31 * RATE])
     ours, whole = (each[:, : 2 * RATE] for each in (new.waveform, play(model, new.codes, new.latents, no_progress)))

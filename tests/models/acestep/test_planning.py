@@ -37,7 +37,7 @@ class FirstOptionPlanner:
 
 def test_on_stock_weights_the_planner_gets_the_chosen_metadata_and_then_the_sections(load, original):
     planner = FirstOptionPlanner()
-    with load(original, planner=lambda: planner).plan_writer(Text("jazz"), random_pick(0)) as writer:
+    with load(original, sketcher=lambda: planner).plan_writer(Text("jazz"), random_pick(0)) as writer:
         chosen = {field: writer.choose(field, options) for field, options in METADATA.items()}
         assert not planner.is_open
         assert writer.choose("end", [8.0, 16.0]) == 8.0

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -112,10 +113,21 @@ def test_a_damaged_folder_is_named(tmp_path):
 
 
 def test_a_take_is_redone_only_through_its_own_soundfont(mini, tmp_path):
-    (tmp_path / "font.sf2").write_bytes(mini.soundfont.read_bytes() + bytes(2))
+    font = mini.soundfont.read_bytes()
+    for name, content in (("copy", font), ("same size", font.replace(b"TimGM", b"TimgM")), ("longer", font + bytes(2))):
+        (tmp_path / name).write_bytes(content)
+    copy, same_size, longer = (
+        load_model("mini", soundfont=tmp_path / name) for name in ("copy", "same size", "longer")
+    )
     take = render(mini, *compose(mini, "pop", song(section("a", 0, 2, "verse", GROOVE))))
+    assert redo(copy, take, sections="a")
     with pytest.raises(MusicLayoutError, match="SoundFont as then"):
-        redo(load_model("mini", soundfont=tmp_path / "font.sf2"), take, sections="a")
+        redo(same_size, take, sections="a")
+
+    weights = mini.folder.digest("codec", "lm", "renderer")
+    by_release_0_1 = replace(take, fingerprint=f"{weights}-sf{len(font) + 2}")
+    assert redo(longer, by_release_0_1, sections="a")[0].fingerprint == longer.fingerprint
+    assert same_size.has_fingerprint(weights) and not mini.has_fingerprint(by_release_0_1.fingerprint)
 
 
 @pytest.mark.parametrize("content", [None, b"not a SoundFont"])
