@@ -1,5 +1,6 @@
 """Edits to the roles in a region of a layout. Each returns a new layout and changes nothing outside the region."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -9,13 +10,17 @@ from .region import Region, isolate, listed
 from .structure import Layout, Role
 from .vocabulary import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, require, respelled
 
+log = logging.getLogger(__name__)
 ROLE_ACTIONS = ("set", "add", "remove")
 SHIFTS = {"less": -1, "more": 1}
 _EVERYWHERE = Region()
 
 
 def change_roles(layout: Layout, action: str, roles: str, region: Region = _EVERYWHERE) -> Layout:
-    """Set, add or remove the listed roles. An added role takes the place of one with its instrument and register."""
+    """Set, add or remove the listed roles. An added role takes the place of one with its instrument and register.
+
+    A section that loses all its roles becomes a rest.
+    """
     require("action", action, ROLE_ACTIONS)
     if not listed(roles):
         raise LayoutError(f"there are no roles to {action}. List some, such as 'drums:low:dense:high'.")
@@ -70,9 +75,18 @@ def _matcher(text: str) -> Callable[[Role], bool]:
 
 
 def _with_roles(layout: Layout, region: Region, edit: Callable[[tuple[Role, ...]], Iterable[Role]]) -> Layout:
-    layout, inside = isolate(layout, region)
-    sections = (
-        replace(section, roles=tuple(edit(section.roles))) if section.id in inside else section
-        for section in layout.sections
-    )
-    return replace(layout, sections=tuple(sections))
+    cut, inside = isolate(layout, region)
+    roles = {each.id: tuple(edit(each.roles)) if each.id in inside else each.roles for each in cut.sections}
+    if all(roles[section.id] == section.roles for section in cut.sections):
+        log.warning("Nothing changed: the chosen sections are already as asked, or lack those instruments.")
+        return layout
+    sections = tuple(replace(section, roles=roles[section.id]) for section in cut.sections if roles[section.id])
+    if not sections:
+        raise LayoutError("removing these roles would leave no music. Keep an instrument in one section at least.")
+    edited = replace(cut, sections=sections)
+    if emptied := [name for name, left in roles.items() if not left]:
+        message = f"No roles are left in {', '.join(emptied)}, which leaves a rest."
+        if edited.duration_s < layout.duration_s:
+            message += f" A layout cannot end with a rest, so it now ends at {edited.duration_s:g} s."
+        log.warning("%s", message)
+    return edited

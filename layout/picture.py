@@ -17,7 +17,7 @@ _PAPER, _STRIPE, _LINE, _INK, _FAINT_INK = "#ffffff", "#f4f5f7", "#d5d8de", "#1c
 _WIDTH, _MARGIN, _LEFT, _RULER, _SECTION_ROW, _FIELD_ROW, _LANE = 1600, 20, 190, 26, 44, 28, 54
 _TICKS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600)
 _LEGEND = "Height in the lane: register.   Marks: sparse, medium, dense.   Depth of colour: energy."
-_FIELD_ROWS = ("family", "variation", "texture")
+_FIELD_ROWS = ("id", "family", "variation", "texture")
 
 
 def draw_layout(layout: Layout, width: int = _WIDTH) -> Image.Image:
@@ -102,7 +102,7 @@ def _clock(time_s: float) -> str:
 
 def _field_values(layout: Layout, section: Section) -> Sequence[str]:
     words = (layout.variation_of(section), layout.texture_of(section))
-    return (section.family or "", *(word.replace("_", " ") for word in words))
+    return (section.id, section.family or "", *(word.replace("_", " ") for word in words))
 
 
 def _draw_rulers(sheet: _Sheet, layout: Layout, bottom: float) -> None:

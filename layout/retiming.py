@@ -1,17 +1,22 @@
 """Edits that move a layout's times or settle its tempo, and leave its sections' contents alone."""
 
+import logging
 from collections import Counter
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
+from .derive import mean_energy
 from .errors import LayoutError, shown
 from .region import bar_length_s, with_fixed_bars
 from .structure import Layout, Section
 from .time import MAX_DURATION_S, is_number
 
+log = logging.getLogger(__name__)
 TIME_SIGNATURES = ("4/4", "3/4", "2/4", "6/8", "5/4", "7/8", "9/8", "12/8")
 """The usual ones, for menus. A layout may have any other."""
+_PHRASE_BARS = 4
+_SHORTEST_FORM = 3  # an opening, a peak and an ending
 
 
 def placed(section: Section, start_s: float, end_s: float) -> Section:
@@ -33,7 +38,8 @@ def set_metadata(layout: Layout, *, keep_bars: bool = False, **changes: Any) -> 
 def fit_to_length(layout: Layout, duration_s: float, whole_bars: bool = False) -> Layout:
     """The same form in another length. Given a tempo, every section starts on a bar line and has a bar at least.
 
-    The last section ends at `duration_s` exactly, or with `whole_bars` on the nearest bar line.
+    The last section ends at `duration_s` exactly, or with `whole_bars` on the nearest bar line. With fewer bars than
+    sections, only the chief sections are kept.
     """
     if not (is_number(duration_s) and 1 <= duration_s <= MAX_DURATION_S):
         raise LayoutError(f"the length is {shown(duration_s)}. Accepted: 1 to {MAX_DURATION_S} seconds.")
@@ -44,12 +50,10 @@ def fit_to_length(layout: Layout, duration_s: float, whole_bars: bool = False) -
             raise LayoutError("whole bars need a tempo. Give the layout a bpm.")
         return _stretched(layout, scale)
 
-    n_sections, n_bars = len(layout.sections), round(duration_s / bar_s)
+    n_sections, n_bars = len(layout.sections), max(1, round(duration_s / bar_s))
     if n_bars < n_sections:
-        raise LayoutError(
-            f"{n_sections} sections of a bar or more do not fit in {duration_s:g} s at {layout.bpm:g} bpm. "
-            f"Accepted: {n_sections * bar_s:.4g} s or more."
-        )
+        n_kept = max(n_bars // _PHRASE_BARS, min(n_bars, _SHORTEST_FORM))
+        return fit_to_length(_abridged(layout, n_kept), duration_s, whole_bars)
     # A section and the rest after it are sized together, so that a short breath does not grow into a bar.
     slots = list(pairwise([*(section.start_s for section in layout.sections), layout.duration_s]))
     n_silent = min(round(layout.sections[0].start_s * scale / bar_s), n_bars - n_sections)
@@ -62,6 +66,27 @@ def fit_to_length(layout: Layout, duration_s: float, whole_bars: bool = False) -
         for section, (_, slot_end_s), (start_s, end_s) in zip(layout.sections, slots, pairwise(edges_s), strict=True)
     )
     return replace(with_fixed_bars(layout), sections=tuple(sections))
+
+
+def _abridged(layout: Layout, n_kept: int) -> Layout:
+    """The peak, the ending and the opening come first, then each family once, then repeats. They move up to join."""
+
+    def weight(section: Section) -> tuple[bool, int, float, float]:
+        is_refrain = section.label in ("chorus", "hook")
+        return is_refrain, len(layout.members_of(section)), mean_energy(section), section.duration_s
+
+    heaviest = sorted(layout.sections, key=weight, reverse=True)
+    originals = [section for section in heaviest if layout.prototype_of(section) is None]
+    ranked = [originals[0], layout.sections[-1], layout.sections[0], *originals, *heaviest]
+    kept = sorted(list(dict.fromkeys(ranked))[:n_kept], key=layout.index_of)
+    dropped = ", ".join(section.id for section in layout.sections if section not in kept)
+    log.warning("The length has fewer bars than the layout has sections, so these were dropped: %s.", dropped)
+    spans_s = pairwise(accumulate((section.duration_s for section in kept), initial=0.0))
+    sections = (
+        replace(section, start_s=start_s, end_s=end_s, variation=None, change=None, family_role=None)
+        for section, (start_s, end_s) in zip(kept, spans_s, strict=True)
+    )
+    return replace(layout, sections=tuple(sections))
 
 
 def _stretched(layout: Layout, scale: float) -> Layout:

@@ -1,5 +1,8 @@
 """Nodes that edit a layout without a hand on the mouse."""
 
+from collections.abc import Callable
+from typing import Any
+
 from comfy_api.latest import io
 
 from ..layout import DENSITIES, ENERGIES, KEYS, MAX_BPM, MIN_BPM, Layout
@@ -8,9 +11,11 @@ from ..layout.form import rewrite_form
 from ..layout.region import Region
 from ..layout.retiming import TIME_SIGNATURES, fit_to_length, set_metadata
 from ..layout.time import MAX_DURATION_S
+from .host import notices
 from .sockets import CATEGORY, LayoutSocket
 
 KEEP, CLEAR = "keep", "clear"
+_DEFAULT_BPM = 120
 _TIME_FORMS = "Seconds, m:ss or 'bar 9'."
 
 
@@ -23,6 +28,11 @@ def _schema(node_id: str, display_name: str, description: str, *inputs: io.Input
         inputs=[LayoutSocket.Input("layout"), *inputs],
         outputs=[LayoutSocket.Output(display_name="layout")],
     )
+
+
+def _edited(edit: Callable[..., Layout], *arguments: Any, **options: Any) -> io.NodeOutput:
+    with notices() as text:
+        return io.NodeOutput(edit(*arguments, **options), ui={"text": text})
 
 
 def _region_inputs() -> list[io.Input]:
@@ -52,7 +62,7 @@ class ChangeRoles(io.ComfyNode):
 
     @classmethod
     def execute(cls, layout: Layout, action: str, roles: str, sections: str, start: str, end: str) -> io.NodeOutput:
-        return io.NodeOutput(change_roles(layout, action, roles, Region(sections, start, end)))
+        return _edited(change_roles, layout, action, roles, Region(sections, start, end))
 
 
 class ChangeIntensity(io.ComfyNode):
@@ -73,7 +83,7 @@ class ChangeIntensity(io.ComfyNode):
         cls, layout: Layout, density: str, energy: str, instruments: str, sections: str, start: str, end: str
     ) -> io.NodeOutput:
         changes = {name: value for name, value in (("density", density), ("energy", energy)) if value != KEEP}
-        return io.NodeOutput(change_intensity(layout, Region(sections, start, end), instruments=instruments, **changes))
+        return _edited(change_intensity, layout, Region(sections, start, end), instruments=instruments, **changes)
 
 
 class RewriteForm(io.ComfyNode):
@@ -115,7 +125,7 @@ class FitLength(io.ComfyNode):
 
     @classmethod
     def execute(cls, layout: Layout, seconds: float, whole_bars: bool) -> io.NodeOutput:
-        return io.NodeOutput(fit_to_length(layout, seconds, whole_bars))
+        return _edited(fit_to_length, layout, seconds, whole_bars)
 
 
 class SetTempo(io.ComfyNode):
@@ -126,7 +136,14 @@ class SetTempo(io.ComfyNode):
             "Set Tempo, Key and Metre",
             "Set tempo, key and metre, or clear them so that another prompt chooses its own.",
             io.Combo.Input("tempo", options=[KEEP, CLEAR, "set"]),
-            io.Float.Input("bpm", default=120, min=MIN_BPM, max=MAX_BPM, step=0.01, tooltip="Used if tempo is 'set'."),
+            io.Float.Input(
+                "bpm",
+                default=_DEFAULT_BPM,
+                min=MIN_BPM,
+                max=MAX_BPM,
+                step=0.01,
+                tooltip="Changing it turns tempo to 'set'.",
+            ),
             io.Combo.Input("key", options=[KEEP, CLEAR, *KEYS]),
             io.Combo.Input("time_signature", options=[KEEP, CLEAR, *TIME_SIGNATURES]),
             io.Boolean.Input(
@@ -142,7 +159,13 @@ class SetTempo(io.ComfyNode):
     ) -> io.NodeOutput:
         chosen = {"bpm": bpm if tempo == "set" else tempo, "key": key, "time_signature": time_signature}
         changes = {name: None if value == CLEAR else value for name, value in chosen.items() if value != KEEP}
-        return io.NodeOutput(set_metadata(layout, keep_bars=keep_bars, **changes))
+        is_unused = tempo != "set" and bpm != _DEFAULT_BPM
+        text = (
+            [f"The bpm of {bpm:g} is not used, because tempo is '{tempo}'. Choose 'set' to use it."]
+            if is_unused
+            else []
+        )
+        return io.NodeOutput(set_metadata(layout, keep_bars=keep_bars, **changes), ui={"text": text})
 
 
 NODES = [ChangeRoles, ChangeIntensity, RewriteForm, FitLength, SetTempo]

@@ -103,6 +103,22 @@ def test_an_instrument_is_removed_in_one_register_or_all():
     assert len(change_roles(SONG, "remove", "strings:high", verse).sections[1].roles) == 3
 
 
+def test_a_section_that_loses_its_last_role_becomes_a_rest(caplog):
+    edited = change_roles(SONG, "remove", "strings, bass, drums", Region("s1"))
+    assert edited.sections == (SONG.sections[0], *SONG.sections[2:])
+    assert change_roles(SONG, "remove", "strings, synth_strings", Region("s5")).duration_s == 208
+    assert caplog.messages == [
+        "No roles are left in s1, which leaves a rest.",
+        "No roles are left in s5, which leaves a rest. A layout cannot end with a rest, so it now ends at 208 s.",
+    ]
+
+
+def test_an_edit_that_changes_nothing_says_so_and_cuts_nothing(caplog):
+    assert change_roles(SONG, "remove", "sax", Region(start=20, end=30)) == SONG
+    assert change_intensity(SONG, Region("s0"), energy="more") == SONG
+    assert [message[:15] for message in caplog.messages] == ["Nothing changed"] * 2
+
+
 def test_a_shift_stops_at_the_end_of_the_scale_and_spares_other_instruments():
     edited = change_intensity(SONG, Region("s1"), density="more", energy="less", instruments="drums, strings:high")
     assert roles(edited.sections[1]) == "strings:mid:med:med strings:high:med:low bass:low:med:high drums:low:dense:med"
@@ -119,15 +135,38 @@ def test_a_form_at_the_end_is_added_and_its_repeats_share_a_family():
     added = rewrite_form(SONG, "", "hook, verse 2, hook 4").sections[6:]
     assert [(each.end_s, each.family, each.lyrics) for each in added] == [
         (256, "fam_0", ""),
-        (260, None, ""),
+        (260, "fam_2", ""),
         (268, "fam_0", ""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("after", "form", "ends_s"),
+    [
+        (16.7, "bridge 4, build 4", [24, 32]),
+        (16, "build 5s, chorus 4, outro 4", [21, 28, 36]),
+        (16, "build 0.5, chorus 4", [17, 24]),
+        (200.7, "bridge, outro 4", [232, 240]),
+    ],
+)
+def test_a_form_returns_to_the_bar_lines(after, form, ends_s):
+    assert [each.end_s for each in rewrite_form(SONG, after, form).sections[-len(ends_s) :]] == ends_s
+
+
+def test_a_form_keeps_to_the_bars_of_a_section_that_starts_on_a_cue():
+    cued = replace(SONG, sections=(replace(SONG.sections[0], end_s=15.3), replace(SONG.sections[1], start_s=15.3)))
+    assert spans(rewrite_form(cued, 15.3, "chorus 4"))[1] == ("chorus", 15.3, 23.3)
+
+
+def test_a_new_section_joins_the_family_of_the_one_that_it_is_made_from():
+    _, verse, chorus, repeat = rewrite_form(SONG, 64, "chorus 8, verse 8").sections
+    assert (chorus.family, verse.family, repeat.family) == ("fam_1", "fam_0", "fam_0")
 
 
 def test_a_second_layout_keeps_its_bars_and_gets_families_of_its_own():
     slow = Layout(SONG.sections[2:4], bpm=60)
     edited = rewrite_form(SONG, "1:31", slow)
-    assert spans(edited)[2:] == [("chorus", 64, 91), ("chorus", 123, 147), ("chorus", 147, 171)]
+    assert spans(edited)[2:] == [("chorus", 64, 91), ("chorus", 124, 148), ("chorus", 148, 172)]
     assert [each.family for each in edited.sections[2:]] == ["fam_1", "fam_0", "fam_0"]
 
 
@@ -137,6 +176,15 @@ def test_fitting_keeps_the_form_on_bars_and_ends_on_time():
     assert fit_to_length(SONG, 61.5, whole_bars=True).duration_s == 62
     assert [each.end_s for each in fit_to_length(NO_TEMPO, 30).sections] == [2, 8, 14, 20, 26, 30]
     assert fit_to_length(SONG, 240) == SONG
+
+
+@pytest.mark.parametrize(
+    ("duration_s", "expected"),
+    [(8, [("s0", 2), ("s2", 6), ("s5", 8)]), (4, [("s2", 2), ("s5", 4)]), (1, [("s2", 1)])],
+)
+def test_a_length_too_short_for_every_section_keeps_the_chief_ones(duration_s, expected, caplog):
+    assert [(each.id, each.end_s) for each in fit_to_length(SONG, duration_s).sections] == expected
+    assert "s1, s3, s4" in caplog.text
 
 
 def test_fitting_keeps_a_short_rest_short():
@@ -162,7 +210,7 @@ def test_metadata_is_set_or_cleared_keeping_times_or_bars():
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda: change_roles(SONG, "remove", "strings, synth_strings"), "Section s0: it needs at least one role"),
+        (lambda: change_roles(SONG, "remove", "strings, synth_strings, bass, drums"), "would leave no music"),
         (lambda: change_roles(SONG, "remove", "violin"), "Did you mean 'strings'"),
         (lambda: change_roles(SONG, "remove", " , "), "no roles to remove"),
         (lambda: change_roles(SONG, "add", "drums"), "needs four fields"),
@@ -178,7 +226,6 @@ def test_metadata_is_set_or_cleared_keeping_times_or_bars():
         (lambda: rewrite_form(SONG, 16, "bridge 0"), "above zero"),
         (lambda: rewrite_form(SONG, 16, "bridge, " * 300), "301 sections"),
         (lambda: rewrite_form(NO_TEMPO, 16, "bridge 8"), "needs a tempo"),
-        (lambda: fit_to_length(SONG, 8), "Accepted: 12 s or more"),
         (lambda: fit_to_length(SONG, float("inf")), "Accepted: 1 to 3600"),
         (lambda: fit_to_length(NO_TEMPO, 60, whole_bars=True), "need a tempo"),
         (lambda: set_metadata(SONG, bpm=None, keep_bars=True), "needs a tempo"),
@@ -202,10 +249,15 @@ def test_any_fit_has_the_same_form_with_no_seam(bpm, duration_s):
 
 
 @settings(max_examples=60, deadline=None)
-@given(st.floats(30, 300), st.floats(0, 240), st.lists(st.sampled_from(LABELS), min_size=1, max_size=8))
-def test_any_form_follows_the_prefix_with_no_seam(bpm, after_s, labels):
-    edited = rewrite_form(replace(SONG, bpm=bpm), after_s, ", ".join(labels))
+@given(st.floats(30, 300), st.floats(0, 1), st.lists(st.sampled_from(LABELS), min_size=1, max_size=8))
+def test_any_form_follows_the_prefix_with_no_seam(bpm, share, labels):
+    song = set_metadata(SONG, bpm=bpm, keep_bars=True)
+    after_s = share * song.duration_s
+    edited = rewrite_form(song, after_s, ", ".join(labels))
     assert [each.label for each in edited.sections[-len(labels) :]] == labels
     assert edited.sections[-len(labels)].start_s == pytest.approx(after_s, abs=0.011)
+    for each in edited.sections[len(edited.sections) - len(labels) + 1 :]:
+        bars = each.start_s * bpm / 240
+        assert bars == pytest.approx(round(bars), abs=0.002)
     assert all(before.end_s == after.start_s for before, after in pairwise(edited.sections))
     assert parse_layout(to_json(edited)) == edited

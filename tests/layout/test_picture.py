@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from PIL import ImageChops, ImageColor
 
@@ -31,6 +33,13 @@ def test_register_density_and_energy_each_show_under_their_section(role):
     before, after = draw_layout(layout_with("bass:low:med:med")), draw_layout(layout_with(role))
     left, *_ = ImageChops.difference(before, after).getbbox()
     assert left > before.width / 2
+
+
+def test_a_section_shows_its_id():
+    layout = layout_with("bass:low:med:med")
+    renamed = replace(layout, sections=(*layout.sections[:2], replace(layout.sections[2], id="finale")))
+    left, *_ = ImageChops.difference(draw_layout(layout), draw_layout(renamed)).getbbox()
+    assert left > 800
 
 
 @pytest.mark.parametrize(("n_sections", "length_s", "width"), [(1, 0.05, 1600), (256, 14, 640)])
