@@ -15,6 +15,7 @@ from ..layout.region import bar_length_s, split_at
 from ..layout.retiming import TIME_SIGNATURES, fit_to_length
 from ..layout.structure import OPTIONAL_VOCABULARIES
 from ..layout.time import COMMON_TIME, MAX_DURATION_S
+from .audition import serve_audition
 
 Answer = dict[str, Any]
 
@@ -22,6 +23,7 @@ Answer = dict[str, Any]
 def add_routes() -> None:
     routes = PromptServer.instance.routes
     routes.get("/musiclayout/vocabulary")(_vocabulary)
+    routes.get("/musiclayout/audition")(serve_audition)
     for name, answer in {"read": _read, "time": _time, "split": _split, "fit": _fit, "convert": _convert}.items():
         routes.post(f"/musiclayout/{name}")(_about_a_layout(answer))
 
@@ -51,14 +53,10 @@ def _about_a_layout(answer: Callable[[Layout, str], Answer]) -> Callable[[web.Re
             text = (await request.read()).decode(errors="replace")
             return web.json_response(answer(parse_layout(text), request.query.get("value", "")))
         except MusicLayoutError as error:
-            return web.json_response({"error": problem_of(error)})
+            place = {"section": getattr(error, "section_id", None), "position": getattr(error, "position", None)}
+            return web.json_response({"error": {"message": str(error), **place}})
 
     return handler
-
-
-def problem_of(error: MusicLayoutError) -> Answer:
-    place = {"section": getattr(error, "section_id", None), "position": getattr(error, "position", None)}
-    return {"message": str(error), **place}
 
 
 def _read(layout: Layout, _: str) -> Answer:

@@ -135,6 +135,7 @@ def test_new_and_clear_start_again_and_can_be_undone(studio):
     editor = alone(studio, timeline=plan("verse", "chorus").replace("120", "96"))
     editor.button("Clear").click()
     assert (editor.spans(), editor.layout()["bpm"]) == ([("verse", 0, 20)], 96)
+    expect(editor.status).to_contain_text("s0 verse")
     editor.button("New").click()
     assert editor.spans() == STARTER
     editor.press("Control+z", "Control+z")

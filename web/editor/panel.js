@@ -9,8 +9,16 @@ import { Stage } from "./stage.js";
 import { textView } from "./text_view.js";
 import { commandRow, layoutRow, roleRow } from "./toolbar.js";
 
+function playingHint(prompt) {
+  if (prompt === undefined) return "A sketch on mini.";
+  return prompt
+    ? `A sketch on mini of “${prompt}”.`
+    : "A sketch on mini, without a prompt: the graph has none to read.";
+}
+
 /** @param {import("./session.js").Session} session */
-function hint({ tab, store, section, lane, role }) {
+function hint({ tab, store, section, lane, role, audition }) {
+  if (audition.playing) return playingHint(audition.playing.prompt);
   if (tab === "Text") return "The whole layout, as JSON or the paper's text.";
   if (!store.layout) return "Reading the layout…";
   const place = `${section.id} ${section.label}, ${clock(section.start)} to ${clock(section.end)}`;

@@ -6,13 +6,13 @@ import { alter, erase, findRole, paint, rolesOf } from "./roles.js";
 
 const MAX_ZOOM = 32;
 const CLEARED_BARS = 8;
-const CLEARED_SECTION = { label: "verse", roles: ["piano:mid:med:med"] };
+const CLEARED_SECTION = { label: "verse", roles: ["acoustic_piano:mid:med:med"] };
 const middleOf = (words) => words[Math.floor(words.length / 2)];
 
 export class Session {
   /** The selected instrument, or null while the section itself is selected. */
   lane = null;
-  /** Where Split cuts, once the ruler has been clicked. */
+  /** Where Split cuts and the song plays from, once the ruler has been clicked. */
   cursorS = null;
   /** @type {"bar"|"beat"|"off"} */
   snap = "bar";
@@ -27,10 +27,12 @@ export class Session {
 
   /**
    * @param {import("./store.js").Store} store
+   * @param {import("./audition.js").Audition} audition
    * @param {string} starter The layout of a new node.
    */
-  constructor(store, starter) {
+  constructor(store, audition, starter) {
     this.store = store;
+    this.audition = audition;
     this.#starter = starter;
   }
 
@@ -95,6 +97,13 @@ export class Session {
   /** Let `change` work on the selected section and the list that it is in. */
   editSection(change, options) {
     this.store.edit(({ sections }) => change(sections[this.index], sections), options);
+  }
+
+  /** Play or stop. The song starts with the section under the ruler's cursor, if that is set. */
+  togglePlay(scope) {
+    if (this.audition.playing?.scope === scope) return this.audition.stop();
+    const atCursor = this.sections.findLastIndex(({ start }) => start <= (this.cursorS ?? 0));
+    this.audition.play(scope, scope === "section" ? this.index : Math.max(0, atCursor));
   }
 
   /** Start again from the layout of a new node. */

@@ -18,21 +18,27 @@ export class Stage {
   #session;
   #names = element("div", { class: "ml-names" });
   #adder = commandMenu({ class: "ml-adder", "aria-label": "Add an instrument" }, (name) => this.#addLane(name));
+  #playhead = element("div", { class: "ml-playhead" });
   #revealed = "";
   #widthPx = 0;
 
   /** @param {import("./session.js").Session} session */
   constructor(session) {
     this.#session = session;
-    this.ruler = element("div", { class: "ml-rulers", title: "Click to choose where Split cuts" });
+    this.ruler = element("div", {
+      class: "ml-rulers",
+      title: "Click to choose where Split cuts and the song plays from",
+    });
     this.blocks = element("div", { class: "ml-blocks" });
     this.lanes = element("div", { class: "ml-lanes" });
     this.corner = element("div", { class: "ml-corner" });
     this.head = element("div", { class: "ml-head" }, this.ruler, this.blocks);
-    this.sheet = element("div", { class: "ml-sheet" }, this.corner, this.head, this.#names, this.lanes);
+    const heard = element("div", { class: "ml-heard" }, this.#playhead);
+    this.sheet = element("div", { class: "ml-sheet" }, this.corner, this.head, this.#names, this.lanes, heard);
     const attributes = { class: "ml-stage", tabindex: 0, role: "application", "aria-label": "Timeline" };
     this.element = element("div", attributes, this.sheet);
     this.corner.append(element("div", { class: "ml-ruler-names" }), this.#adder);
+    session.audition.addEventListener("move", () => this.#drawPlayhead());
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.element);
   }
 
@@ -51,6 +57,18 @@ export class Stage {
     updateChildren(this.lanes, [...lanes.map(this.#lane, this), ...this.#guides()]);
     this.#drawNames(lanes);
     this.#reveal();
+    this.#drawPlayhead();
+  }
+
+  /** When it runs out of view at the right, the timeline turns the page. */
+  #drawPlayhead() {
+    const { positionS } = this.#session.audition;
+    const rightPx = this.element.scrollLeft + this.element.clientWidth - this.corner.offsetWidth;
+    const wasInView = this.#playhead.offsetLeft <= rightPx;
+    this.#playhead.hidden = positionS === null;
+    if (positionS === null) return;
+    this.#playhead.style.left = percent(positionS, this.spanS);
+    if (wasInView && this.#playhead.offsetLeft > rightPx) this.element.scrollLeft = this.#playhead.offsetLeft;
   }
 
   #drawRulers() {
@@ -144,7 +162,7 @@ export class Stage {
     const { section, cursorS } = this.#session;
     const column = element("div", { class: "ml-column", style: over(section, this.spanS) });
     if (cursorS === null) return [column];
-    return [column, element("div", { class: "ml-playhead", style: { left: percent(cursorS, this.spanS) } })];
+    return [column, element("div", { class: "ml-playhead ml-cursor", style: { left: percent(cursorS, this.spanS) } })];
   }
 
   /** Each name is a menu that gives the lane to another instrument. They are kept, so that an open one stays open. */

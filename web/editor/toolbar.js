@@ -7,6 +7,8 @@ import { ZOOM_STEP } from "./keys.js";
 /** @typedef {import("./session.js").Session} Session */
 
 const ICONS = {
+  play: "M5 3v10l8-5z",
+  stop: "M4 4h8v8H4z",
   undo: "M6 3 2.5 6.5 6 10M3 6.5h6.5a3.5 3.5 0 0 1 0 7H7",
   redo: "m10 3 3.5 3.5L10 10m3-3.5H6.5a3.5 3.5 0 0 0 0 7H9",
   in: "M7 12A5 5 0 1 0 7 2a5 5 0 0 0 0 10m3.6-1.4L14 14M5 7h4M7 5v4",
@@ -47,9 +49,26 @@ export function layoutRow(session) {
   return { element: row(tabs.element, group(undo, redo), starts, spacer(), song.element, formats), refresh };
 }
 
+function playButton(session, scope, hint) {
+  const control = button(icon(ICONS.play), "", () => session.togglePlay(scope));
+  control.append(element("span", {}, scope));
+  control.className = "ml-play";
+  function refresh() {
+    const isPlaying = session.audition.playing?.scope === scope;
+    control.ariaLabel = isPlaying ? "Stop" : `Play the ${scope}`;
+    control.title = isPlaying ? "Stop" : hint;
+    control.querySelector("path").setAttribute("d", isPlaying ? ICONS.stop : ICONS.play);
+  }
+  return { element: control, refresh };
+}
+
 /** The commands of the timeline. @param {Session} session */
 export function commandRow(session) {
   const { store } = session;
+  const players = [
+    playButton(session, "section", "Hear the selected section on mini (P)"),
+    playButton(session, "song", "Hear the song on mini, from the section under the ruler's cursor (Shift+P)"),
+  ];
   const remove = button("Delete", "Remove the section (Delete). With Shift, leave a rest.", (event) =>
     session.removeSection(event.shiftKey),
   );
@@ -68,10 +87,11 @@ export function commandRow(session) {
   );
 
   function refresh() {
+    players.forEach((player) => player.refresh());
     remove.disabled = session.sections.length < 2;
     setChoices(snap, store.grid ? ["bar", "beat", "off"] : [["bar", "1 s"], ["beat", "0.1 s"], "off"], session.snap);
   }
-  return { element: row(sections, spacer(), grid), refresh };
+  return { element: row(group(...players.map((player) => player.element)), sections, spacer(), grid), refresh };
 }
 
 /** Length, tempo, key and metre. @param {Session} session */
@@ -105,7 +125,7 @@ function songFields(session) {
   }
   const fields = [
     captioned("Song length", length, "ml-short"),
-    captioned("BPM", bpm, "ml-short"),
+    captioned("BPM", bpm, "ml-short ml-shorter"),
     captioned("Key", menus[0].menu),
     captioned("Metre", menus[1].menu),
   ];

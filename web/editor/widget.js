@@ -2,6 +2,7 @@
 
 import { api } from "../../../scripts/api.js";
 import { addPanel, after, growTo, noteChange } from "../host.js";
+import { Audition } from "./audition.js";
 import { promptsFor } from "./graph_prompts.js";
 import { editorPanel } from "./panel.js";
 import { Session } from "./session.js";
@@ -17,7 +18,7 @@ const editors = new WeakMap();
 /** The constructor of the widget type. */
 export function addTimelineWidget(node, name, [, options]) {
   const store = new Store();
-  const session = new Session(store, options.default);
+  const session = new Session(store, new Audition(node, store), options.default);
   const source = new Source(node, store);
   const row = sourceRow(session, source);
   const widget = addPanel(node, name, editorPanel(session, row.element), {

@@ -1,8 +1,7 @@
 /** @file Playing one take at a time. Web Audio, unlike an audio element, loops without a gap and stops on the sample. */
 
 import { api } from "../../../scripts/api.js";
-
-const SAMPLE_RATE = 48000; // that of both models, so that a loop's seam is not resampled
+import { takeSpeakers } from "../timeline/speakers.js";
 
 let context;
 let decoded = { url: null, buffer: null };
@@ -38,10 +37,8 @@ export class Playback {
    * @param {(ending: {finished?: boolean, error?: Error}) => void} options.onEnd
    */
   constructor(take, { fromS, toS, gain, onEnd }) {
-    current?.stop();
+    context = takeSpeakers(this);
     current = this;
-    context ??= new AudioContext({ sampleRate: SAMPLE_RATE });
-    context.resume();
     this.#fromS = fromS;
     this.#onEnd = onEnd;
     this.#volume = new GainNode(context, { gain });
