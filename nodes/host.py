@@ -1,6 +1,7 @@
 """Every call into ComfyUI's internals: progress, cancelling, notices and memory."""
 
 import logging
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,10 +33,11 @@ class NodeProgress:
 def notices() -> Iterator[list[str]]:
     """Collects the pack's warnings for the node to show, since few users read the console."""
     messages: list[str] = []
+    own_thread = threading.get_ident()  # the editor may be playing another song meanwhile
 
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            if record.getMessage() not in messages:
+            if record.thread == own_thread and record.getMessage() not in messages:
                 messages.append(record.getMessage())
 
     pack, collector = logging.getLogger(__name__.rsplit(".", 2)[0]), Collector(logging.WARNING)

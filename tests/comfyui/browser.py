@@ -205,7 +205,8 @@ class Editor:
     def point(self, time_s, row="sections", register="mid"):
         """A place on the screen. `row` is "ruler", "sections" or an instrument."""
         selector = {"ruler": ".ml-rulers", "sections": ".ml-blocks"}.get(row, f'[data-instrument="{row}"]')
-        end_s = self.spans()[-1][2]
+        self.settle()
+        end_s = json.loads(self.field("Layout text").input_value())["sections"][-1]["end"]
         self.panel.locator(".ml-stage").hover(trial=True)  # waits until the node has stopped moving
         track, last = self.panel.evaluate(
             """(panel, selectors) => selectors.map((s) => [...panel.querySelectorAll(s)].at(-1))

@@ -131,6 +131,14 @@ def test_a_message_goes_when_it_no_longer_holds(studio):
     expect(editor.status).to_contain_text("s3 chorus")
 
 
+def test_the_controls_take_one_line_each_in_a_narrow_node(studio):
+    editor = alone(studio)
+    studio.on_node("edit", "node.setSize([760, 720])")
+    editor.point(0)
+    rows = editor.panel.locator(".ml-row:not(:has(textarea))")
+    assert set(rows.evaluate_all("(rows) => rows.map((row) => row.offsetHeight)")) == {24}
+
+
 def test_new_and_clear_start_again_and_can_be_undone(studio):
     editor = alone(studio, timeline=plan("verse", "chorus").replace("120", "96"))
     editor.button("Clear").click()

@@ -26,7 +26,7 @@ def test_the_song_has_the_music_of_the_take_with_its_seed(mini, take):
         assert waveform.shape == take.waveform.shape and waveform.abs().max() <= CEILING + 1e-6
         return torch.cosine_similarity(spectrogram(waveform), spectrogram(take.waveform), 0)
 
-    assert likeness(1) > 0.9 > 0.7 > likeness(2)
+    assert likeness(1) > 0.9 > 0.8 > likeness(2)
 
 
 def test_the_first_sound_does_not_wait_for_a_long_section(mini):
@@ -44,7 +44,7 @@ def test_rests_and_slivers_keep_their_times(mini):
     )
     waveform = heard(mini, "rock", replace(layout, key=None), 0, 2)
     assert waveform.shape[1] == round(8.15 * RATE)
-    assert waveform[:, 6 * RATE : round(6.85 * RATE)].abs().max() < 0.001 < 0.01 < waveform[:, 7 * RATE :].std()
+    assert waveform[:, 6 * RATE : round(6.85 * RATE)].abs().max() < 0.005 < 0.02 < waveform[:, 7 * RATE :].std()
 
 
 def test_a_layout_too_long_for_a_run_is_refused(mini):

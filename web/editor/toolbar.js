@@ -46,7 +46,7 @@ export function layoutRow(session) {
     song.element.hidden = !formats.hidden || !store.layout;
     if (!song.element.hidden) song.refresh();
   }
-  return { element: row(tabs.element, group(undo, redo), starts, spacer(), song.element, formats), refresh };
+  return { element: row(tabs.element, group(undo, redo), starts, formats, song.element), refresh };
 }
 
 function playButton(session, scope, hint) {
@@ -129,7 +129,7 @@ function songFields(session) {
     captioned("Key", menus[0].menu),
     captioned("Metre", menus[1].menu),
   ];
-  return { element: row(...fields), refresh };
+  return { element: element("div", { class: "ml-row ml-song" }, ...fields), refresh };
 }
 
 /** The selected role, whose values are also those that painting gives. @param {Session} session */
