@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..audio.editing.level import fade_out, gain_under_ceiling
-from ..layout import MAX_SECTIONS, Layout, bar_seconds
+from ..layout import MAX_SECTIONS, Layout, SettledLayout, bar_seconds
 from ..layout.region import split_at
 from ..models.interface import Excerpt, Model
 from ..models.progress import no_progress
@@ -44,7 +44,7 @@ def audition(model: Model, prompt: str, layout: Layout, first: int, last: int, s
         yield piece * gain
 
 
-def _part(layout: Layout, chosen: slice) -> Layout:
+def _part(layout: SettledLayout, chosen: slice) -> SettledLayout:
     """Those sections, from 0 s. Times are made binary fractions, so that moving a section cannot change its frames."""
 
     def exact(time_s: float) -> float:
@@ -58,8 +58,7 @@ def _part(layout: Layout, chosen: slice) -> Layout:
     return replace(layout, sections=tuple(sections))
 
 
-def _in_short_sections(layout: Layout) -> Layout:
-    assert layout.bpm and layout.time_signature
+def _in_short_sections(layout: SettledLayout) -> SettledLayout:
     bar_s = bar_seconds(layout.bpm, layout.time_signature)
     step_s = bar_s * max(1, min(_LONGEST_PIECE_BARS, _LONGEST_PIECE_S // bar_s))
     cuts_s = [
@@ -68,12 +67,12 @@ def _in_short_sections(layout: Layout) -> Layout:
         for step in range(1, round(section.duration_s / step_s))
     ]
     for cut_s in cuts_s[: MAX_SECTIONS - len(layout.sections)]:
-        layout = split_at(layout, cut_s)
+        layout = split_at(layout, cut_s).settled()
     return _part(layout, slice(None))
 
 
 @torch.no_grad()
-def _pieces(model: Model, conditions: Conditions, layout: Layout, seed: int, n_join: int) -> Iterator[Tensor]:
+def _pieces(model: Model, conditions: Conditions, layout: SettledLayout, seed: int, n_join: int) -> Iterator[Tensor]:
     """Each section with the rest after it. It is played between its neighbours, so that the last one rings on."""
     spans, settings = model.code_spans(layout), with_defaults(model, RenderSettings())
     starts = [round(section.start_s * model.sample_rate) for section in layout.sections]
@@ -100,7 +99,7 @@ def _pieces(model: Model, conditions: Conditions, layout: Layout, seed: int, n_j
             yield piece[:, :n_given]
 
 
-def _growing_codes(model: Model, conditions: Conditions, layout: Layout, seed: int) -> Iterator[Codes]:
+def _growing_codes(model: Model, conditions: Conditions, layout: SettledLayout, seed: int) -> Iterator[Codes]:
     """Written up to the end of each section in turn, and silent from there."""
     settings, blank = ComposeSettings(), open_codes(model, layout)
     written, n_written = model.rest_codes().repeat(len(blank), 1), 0

@@ -29,7 +29,7 @@ def ace_step_files(comfy):
         write_checkpoints(comfy.base_directory / "models", "split", variant=variant)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def newer_comfy(comfyui_host, tmp_path_factory):
     """A second server, with the newer frontend, and a name for the pack's folder that a URL has to escape."""
     flags = ("--front-end-root", comfyui_host.newer_frontend)
