@@ -12,7 +12,7 @@ _COMMANDS = {
     "generate": "Make a song from a prompt, and a layout if you have one.",
     "plan": "Plan a layout from a prompt.",
     "brief": "Print instructions from which any language model can write a layout.",
-    "check": "Validate a layout and list its sections.",
+    "check": "Hear how well a song follows its layout, section by section, or validate a layout.",
     "convert": "Write a layout in another format.",
     "redo": "Make some sections of a saved song again, and keep the rest.",
     "extract": "Find the layout of a MIDI file, or of each one in a folder.",

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .. import generation
-from ..generation import Take
+from ..generation import Report, Take
 from ..generation.processes import Processes
+from ..generation.ranking import explain_ranking
 from ..generation.render import no_midi
 from ..generation.settings import take_seeds
 from ..generation.take_file import check_audio_suffix, take_bytes
@@ -40,13 +41,13 @@ def _is_midi(path: Path) -> bool:
     return path.suffix.lower() in (".mid", ".midi")
 
 
-def save_song(model: Model, take: Take, output: Output) -> tuple[float, str]:
-    """Returns the take's score, and what to say of it."""
+def save_song(model: Model, take: Take, output: Output) -> tuple[str, Report]:
+    """Returns a heading for the take, and its report."""
     named = output.named
     path = output.write(generation.midi_of(model, take) if _is_midi(named) else take_bytes(take, named.suffix))
     report = generation.check(take)
-    return report.score, report.as_text(f"{path}: {take.title}")
+    return f"{path}: {take.title}", report
 
 
-def best_first(results: list[tuple[float, str]]) -> list[str]:
-    return [text for _, text in sorted(results, key=lambda result: -result[0])]
+def best_first(results: list[tuple[str, Report]]) -> list[str]:
+    return explain_ranking(sorted(results, key=lambda result: -(result[1].score or 0)))

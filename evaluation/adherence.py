@@ -1,13 +1,14 @@
 """How well audio follows a layout, and the shuffled layouts that show what any layout would have scored."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, permutations
+from statistics import fmean
 
-from ..audio.analysis.check import compare
-from ..audio.analysis.features import Analysis
-from ..layout import Layout
+from ..audio.analysis import Hearing
+from ..audio.analysis.check import asked_families, compare, likeness, planned_order
+from ..layout import Layout, Section
 from ..training.acestep.controls import shuffled
 from .segmentation import TOLERANCES_S, boundary_f
 from .statistics import Result, bootstrap, bootstrap_difference
@@ -24,20 +25,37 @@ class Controlled:
     difference: Result  # piece by piece, where the measure applies to both layouts
 
 
-def adherence(analysis: Analysis, layout: Layout) -> dict[str, float | None]:
-    """Each of MEASURES, from 0 to 1, or None where the layout asks for no such thing. Silence costs `score` 1."""
-    report, wanted_s, found_s = compare(analysis, layout), inner_boundaries_s(layout), analysis.hearing.starts_s
+def adherence(hearing: Hearing, layout: Layout) -> dict[str, float | None]:
+    """Each of MEASURES, from 0 to 1, or None where the layout asks for no such thing."""
+    wanted_s, found_s = inner_boundaries_s(layout), hearing.starts_s
     timing: Measures = dict.fromkeys(TOLERANCES_S, 0.0 if wanted_s else None)
     if wanted_s and found_s:
         # Audio that runs on past its layout still answers for the boundaries that are found there.
         timing = boundary_f(wanted_s, found_s, max(layout.duration_s, *found_s) + 1, count_ends=False)
+    levels_db = {each: hearing.level_db(each.start_s, each.end_s) for each in layout.sections}
+    drums = {each: hearing.families(each.start_s, each.end_s)["drums"].chance for each in layout.sections}
     return {
         **timing,
-        "energy_order": report.energy_share,
-        "drums_order": report.drums_share,
-        "repeats": report.repeats_share,
-        "score": report.score,
+        "energy_order": _share_in_order(levels_db, lambda a, b: planned_order(a, b) > 0),
+        "drums_order": _share_in_order(drums, lambda a, b: "drums" in {*asked_families(a)} - {*asked_families(b)}),
+        "repeats": _repeats_share(hearing, layout),
+        "score": compare(hearing, layout).score,
     }
+
+
+def _share_in_order(measured: dict[Section, float], exceeds: Callable[[Section, Section], bool]) -> float | None:
+    outcomes = [measured[a] > measured[b] for a, b in permutations(measured, 2) if exceeds(a, b)]
+    return fmean(outcomes) if outcomes else None
+
+
+def _repeats_share(hearing: Hearing, layout: Layout) -> float | None:
+    prototypes = [section for section in layout.sections if layout.prototype_of(section) is None]
+    outcomes = []
+    for section in layout.sections:
+        if (prototype := layout.prototype_of(section)) and layout.variation_of(section) != "strong_var":
+            alike = {other: likeness(hearing, section, other) for other in prototypes}
+            outcomes += [alike[prototype] > alike[other] for other in prototypes if other != prototype]
+    return fmean(outcomes) if outcomes else None
 
 
 def inner_boundaries_s(layout: Layout) -> list[float]:

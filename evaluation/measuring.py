@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from PIL import Image
 
-from ..audio.analysis.features import analyse
+from ..audio.analysis import hear
 from ..audio.analysis.pictures import draw_recurrence, draw_spectrograms
 from ..audio.recording import Recording
 from ..layout import Layout, to_json
@@ -74,9 +74,9 @@ def measure(
         reference = read(piece.reference) if piece.reference else None
         row: dict[str, Any] = {"name": piece.name, "prompt": piece.prompt, "duration_s": heard.duration_s}
         if piece.layout and controls:
-            analysis = analyse(heard.waveform, heard.sample_rate)
-            row["adherence"] = adherence(analysis, piece.layout)
-            row["shuffled"] = adherence(analysis, controls[piece.name])
+            hearing = hear(heard.waveform, heard.sample_rate)
+            row["adherence"] = adherence(hearing, piece.layout)
+            row["shuffled"] = adherence(hearing, controls[piece.name])
         clip = describe(heard.waveform, heard.sample_rate, piece.prompt, networks)
         target = describe(reference.waveform, reference.sample_rate, "", networks) if reference else None
         row["metrics"] = comparison.add(target, clip)

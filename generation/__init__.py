@@ -1,6 +1,6 @@
 """The Python API: plan, compose, render, check, redo and save."""
 
-from ..audio.analysis.check import Report
+from ..audio.analysis.report import Report
 from ..models import load_model
 from ..planning.planner import plan
 from .compose import compose

@@ -1,21 +1,53 @@
-"""Checking takes against their layouts, and putting them in order."""
+"""Checking takes and recordings against layouts, and putting takes in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from ..audio.analysis import analyse
-from ..audio.analysis.check import Report, compare
+from ..audio.analysis import Hearing, hear
+from ..audio.analysis.check import compare
+from ..audio.analysis.report import Report
+from ..audio.files import read_attachment, read_audio_size
+from ..audio.recording import LISTENING_RATE, Recording, read_for_listening
+from ..errors import MusicLayoutError
+from ..layout import Layout
 from .take import Take
+from .take_file import load_take
 
-_reports: "WeakKeyDictionary[Take, Report]" = WeakKeyDictionary()
+_hearings: "WeakKeyDictionary[Take | Recording, Hearing]" = WeakKeyDictionary()
 
 
-def check(take: Take) -> Report:
-    if take not in _reports:
-        _reports[take] = compare(analyse(take.waveform, take.sample_rate), take.layout)
-    return _reports[take]
+def check(song: Take | Recording | str | Path, layout: Layout | None = None) -> Report:
+    """How well a take, a recording or an audio file follows `layout`, which for a take is by default its own."""
+    if isinstance(song, str | Path):
+        layout = layout or stored_layout(Path(song))
+        return compare(hear(read_for_listening(song), LISTENING_RATE), layout)
+    if layout is None:
+        if isinstance(song, Recording):
+            raise MusicLayoutError(f"{song.title} is not a take, so it needs a layout to be checked against.")
+        layout = song.layout
+    if song not in _hearings:
+        _hearings[song] = hear(song.waveform, song.sample_rate)
+    return compare(_hearings[song], layout)
+
+
+def stored_layout(path: Path) -> Layout:
+    read_audio_size(path)  # a file that is not audio gets a message that says so
+    if read_attachment(path) is None:
+        raise MusicLayoutError(
+            f"{path} is not a saved take, so it holds no layout. Give one (--layout), or find one with `extract`."
+        )
+    return load_take(path).layout
 
 
 def rank(takes: Iterable[Take]) -> list[Take]:
     """Best first."""
-    return sorted(takes, key=lambda take: -check(take).score)
+    return sorted(takes, key=lambda take: -(check(take).score or 0))
+
+
+def explain_ranking(titled: Sequence[tuple[str, Report]]) -> list[str]:
+    """An entry for each report, given best first. All but the first say why they are behind the one before."""
+    entries = [report.as_text(title) for title, report in titled]
+    for place in range(1, len(titled)):
+        entries[place] += f"\n  Behind the take above: {titled[place][1].why_behind(titled[place - 1][1])}"
+    return entries

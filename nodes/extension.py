@@ -5,6 +5,7 @@ from comfy_api.latest import ComfyExtension, io
 from . import (
     audio_pictures,
     brief,
+    check,
     editor,
     layout_edits,
     layout_files,
@@ -38,6 +39,7 @@ class MusicLayoutExtension(ComfyExtension):
             layout_files,
             midi,
             takes,
+            check,
             take_files,
             audio_pictures,
             native,

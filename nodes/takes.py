@@ -14,7 +14,7 @@ from server import PromptServer
 
 from ..errors import MusicLayoutError
 from ..files import write_bytes
-from ..generation.ranking import check, rank
+from ..generation.ranking import check, explain_ranking, rank
 from ..generation.settings import MAX_TAKES
 from ..generation.take import Take
 from ..generation.take_file import load_take, take_bytes
@@ -65,7 +65,7 @@ class Rank(io.ComfyNode):
     def execute(cls, takes: list[Take]) -> io.NodeOutput:
         _check_each(takes)
         ranked = rank(takes)
-        entries = [check(take).as_text(f"{place}. {take.title}") for place, take in enumerate(ranked, 1)]
+        entries = explain_ranking([(f"{place}. {take.title}", check(take)) for place, take in enumerate(ranked, 1)])
         return io.NodeOutput(ranked, "\n".join(entries))
 
 

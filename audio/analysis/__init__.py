@@ -1,6 +1,7 @@
 """Hearing what is in a recording."""
 
-from .features import analyse
 from .hearing import Hearing, hear
+
+analyse = hear  # its name in the manual of 0.1
 
 __all__ = ["Hearing", "analyse", "hear"]

@@ -1,127 +1,284 @@
-"""How well a recording follows a layout, judged from the audio alone."""
+"""How well a recording follows a layout. docs/checking.md gives each measure and when it fails."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from itertools import combinations, groupby, pairwise
-from statistics import fmean
+import math
+from collections.abc import Iterator
+from itertools import groupby
 
-import torch
+import numpy as np
 
 from ...layout import DENSITIES, ENERGIES, Layout, Section
-from .features import FRAME_S, Analysis, find_tempo, similarity
+from .families import FAMILIES, family_of
+from .hearing import SILENCE_DB, Hearing
+from .report import Finding, Report, SectionReport
 
-SILENCE_DB, MAX_SILENCE_S = -50, 1.0
-MISSED_S = 2.0  # a change further than this from a boundary is not that boundary
-_CLEARLY_DIFFERENT = 1.6  # the ratio of planned powers from which one section should be heard as the louder
-_TEMPO_TOLERANCE = 0.04
+# Only what the ears get right in other people's music. A piano's left hand is often taken for a bass.
+_TOLD_WHEN_ASKED, _TOLD_WHEN_BANNED = ("drums", "bass"), ("drums",)
+_DRUM_LIKE = {"reverse_cymbal", "sound_fx"}
+_SURELY_ABSENT, _SURELY_PRESENT = 0.2, 0.85  # chances
+
+_SEARCH_S, _ON_TIME_S, _TIMING_S = 3.0, 0.5, 0.3
+_NO_CHANGE, _HEARD_CHANGE, _CLEAR_CHANGE = 0.05, 0.3, 0.7  # chances
+
+_CLEARLY_LOUDER = 1.6  # the ratio of planned powers from which one section should be heard as the louder
+_LEVEL_SCALE_DB, _WRONG_LEVEL_DB = 1.5, 3.0
+
+_LIKENESS_HOP_S, _SHORTEST_REPEAT_S = 0.125, 3.0
+_FULL_LIKENESS, _UNLIKE = {"same": 0.9, "light_var": 0.6}, 0.1
+
+_TEMPO_TOLERANCE, _FEWEST_BEATS = 0.04, 8
+
+_SILENT_UNDER_DB, _LOUD_PERCENTILE = 45, 90
+_LONGEST_SILENCE_S, _LONGEST_RING_OUT_S = 1.4, 3.0
+_SHORTEST_REST_S, _REST_UNDER_DB = 2.0, 10
+_STEADY_DB, _STEADY_STEPS, _STEADY_RANGE_DB = 0.6, 8, 40
 
 
-@dataclass(frozen=True)
-class Report:
-    """A share is None where the layout asks for no such contrast."""
+def compare(hearing: Hearing, layout: Layout) -> Report:
+    """The hearing never saw the layout, so it can be compared with any."""
+    recorded = [section for section in layout.sections if _is_recorded(hearing, section)]
+    levels_db = {section: hearing.level_db(section.start_s, section.end_s) for section in recorded}
+    silent_db = max(SILENCE_DB, np.percentile(hearing.steps.level_db, _LOUD_PERCENTILE) - _SILENT_UNDER_DB)
+    sounding_db = {section: level_db for section, level_db in levels_db.items() if level_db > silent_db}
 
-    boundary_errors_s: dict[str, float | None]  # by section id: heard minus planned start, None if none was heard
-    energy_share: float | None  # of pairs of sections planned at different levels, those heard in that order
-    drums_share: float | None  # of pairs with and without drums, those where the first is the more percussive
-    repeats_share: float | None  # of comparisons, those where a repeat is more like its prototype than like the other
-    heard_bpm: float | None  # folded to the octave of the planned tempo
-    planned_bpm: float | None
-    unplanned_silence_s: float  # the longest stretch
-    level_db: float
-
-    @property
-    def tempo_is_off(self) -> bool:
-        return bool(
-            self.heard_bpm and self.planned_bpm and abs(self.heard_bpm / self.planned_bpm - 1) > _TEMPO_TOLERANCE
-        )
-
-    @property
-    def score(self) -> float:
-        """From 0 to 1, the mean of the measures that apply, with timing counted twice. Unplanned silence costs 1."""
-        hits = [0 if error is None else 1 / (1 + (error / 0.25) ** 2) for error in self.boundary_errors_s.values()]
-        timing = fmean(hits) if hits else None
-        measures = [timing, timing, self.energy_share, self.drums_share, self.repeats_share, not self.tempo_is_off]
-        return fmean(each for each in measures if each is not None) - (self.unplanned_silence_s > MAX_SILENCE_S)
-
-    def notes(self) -> list[str]:
-        shares = {"energy": self.energy_share, "drums": self.drums_share, "repeats": self.repeats_share}
-        summary = [f"score {self.score:.2f}", *(f"{name} {x:.0%}" for name, x in shares.items() if x is not None)]
-        if self.heard_bpm:
-            summary.append(f"{self.heard_bpm:.0f} bpm")
-        errors = [
-            f"{name} {'not heard' if error is None else f'{error:+.2f} s'}"
-            for name, error in self.boundary_errors_s.items()
-        ]
-        return [", ".join(summary), *(["starts: " + ", ".join(errors)] if errors else [])]
-
-    def warnings(self) -> list[str]:
-        faults = {
-            f"{self.unplanned_silence_s:.1f} s of unplanned silence": self.unplanned_silence_s > MAX_SILENCE_S,
-            "a section without drums sounds more percussive than one with them": self.drums_share not in (None, 1),
-            "the tempo heard is not the one planned": self.tempo_is_off,
+    def findings(section: Section) -> dict[str, Finding]:
+        if section not in levels_db:
+            silence = Finding(0, f"the recording ends at {hearing.duration_s:.1f} s", True, weight=0)
+        else:
+            silence = _silence(hearing, layout, section, silent_db)
+        if silence.score == 0:
+            unheard = Finding(None, "there is no music to measure")
+            return dict.fromkeys(("start", "instruments", "level", "likeness", "tempo"), unheard) | {"silence": silence}
+        return {
+            "start": _start(hearing, layout, section),
+            "instruments": _instruments(hearing, section),
+            "level": _level(section, levels_db[section], sounding_db),
+            "likeness": _likeness(hearing, layout, section, sounding_db),
+            "tempo": _tempo(hearing, layout, section),
+            "silence": silence,
         }
-        return [fault for fault, found in faults.items() if found]
 
-    def as_text(self, heading: str) -> str:
-        return "\n  ".join([heading, *self.notes(), *self.warnings()])
+    sections = tuple(SectionReport(section, findings(section)) for section in layout.sections)
+    return Report(sections, hearing.level_db(0, hearing.duration_s))
 
 
-def compare(analysis: Analysis, layout: Layout) -> Report:
-    frames = {section: analysis.frames(section.start_s, section.end_s) for section in layout.sections}
-    levels = {section: analysis.level_db(span) for section, span in frames.items()}
-    attacks = {section: analysis.percussive_db(span) for section, span in frames.items()}
-    return Report(
-        _boundary_errors(analysis.hearing.starts_s, layout),
-        _share_in_order(levels, lambda a, b: _planned_power(a) > _CLEARLY_DIFFERENT * _planned_power(b)),
-        _share_in_order(attacks, lambda a, b: _has(a, "drums") and not _has(b, "drums", "percussion")),
-        _repeats_share(analysis, layout, frames),
-        _near_octave(find_tempo(analysis), layout.bpm),
-        layout.bpm,
-        _longest_silence_s(analysis, frames.values()),
-        analysis.level_db(),
+def _is_recorded(hearing: Hearing, section: Section) -> bool:
+    return hearing.duration_s - section.start_s > min(section.duration_s / 2, _ON_TIME_S)
+
+
+def asked_families(section: Section) -> list[str]:
+    asked = {family_of(role.instrument) for role in section.roles}
+    return [family for family in FAMILIES if family in asked]
+
+
+def _start(hearing: Hearing, layout: Layout, section: Section) -> Finding:
+    index = layout.index_of(section)
+    before = layout.sections[index - 1] if index else None
+    follows_rest = section.start_s - (before.end_s if before else 0) > _ON_TIME_S
+    if not (before or follows_rest):
+        return Finding(None, "it opens the song")
+    if before and not follows_rest and before in layout.members_of(section) and {*before.roles} == {*section.roles}:
+        return Finding(None, "it repeats the section before it, so nothing changes")
+    errors_s, chances = hearing.steps.edges_s[:-1] - section.start_s, hearing.steps.start_chances
+    # A change that is nearer to another boundary belongs to that one.
+    earliest_s = -min(_SEARCH_S, (section.start_s - (before.start_s if before else 0)) / 2)
+    chances = chances * (errors_s > earliest_s) * (errors_s < min(_SEARCH_S, section.duration_s / 2))
+    credits = np.sqrt(chances) / (1 + (errors_s / _TIMING_S) ** 2)
+    on_time = chances * (np.abs(errors_s) <= _ON_TIME_S)
+    step = int((on_time if on_time.max() >= _HEARD_CHANGE else chances).argmax())
+    error_s, chance = float(errors_s[step]), float(chances[step])
+    if chance < _HEARD_CHANGE:
+        # A change of harmony or of a quiet part often goes unheard, but drums that come or go do not.
+        is_plain = follows_rest or (before is not None and _has_kit(before) != _has_kit(section))
+        text = "no change is heard at its start" if chance < _NO_CHANGE else "only a faint change is heard at its start"
+        fails, values = is_plain and chance < _NO_CHANGE, {"error_s": None, "chance": round(chance, 3)}
+    else:
+        timing = f"{abs(error_s):.2f} s {'late' if error_s > 0 else 'early'}" if abs(error_s) >= 0.05 else "on time"
+        text = f"starts {timing}, {chance:.0%} sure"
+        fails = abs(error_s) > _ON_TIME_S and chance > _CLEAR_CHANGE and on_time.max() < _NO_CHANGE
+        values = {"error_s": round(error_s, 3), "chance": round(chance, 3)}
+    return Finding(float(credits.max()), text, bool(fails), values, weight=2)
+
+
+def _has_kit(section: Section) -> bool:
+    return any(role.instrument == "drums" and role.density != "sparse" for role in section.roles)
+
+
+def _instruments(hearing: Hearing, section: Section) -> Finding:
+    chances = hearing.steps.family_chances[hearing.steps.between(section.start_s, section.end_s)]
+    by_family, asked = dict(zip(FAMILIES, chances.T, strict=True)), asked_families(section)
+    may_drum = any(role.instrument in _DRUM_LIKE for role in section.roles)
+    lists: dict[str, list[str]] = {"heard": [], "missing": [], "banned_heard": [], "banned_absent": []}
+    agreements, faults = [], []
+    for family in (each for each in asked if each in _TOLD_WHEN_ASKED):
+        # A part may rest for some bars, so it is judged by the quarter of the section in which it is clearest.
+        clearest = float(np.quantile(by_family[family], 0.75))
+        lists["heard" if clearest > 0.5 else "missing"].append(family)
+        agreements.append((clearest + float(by_family[family].mean())) / 2)
+        if clearest < _SURELY_ABSENT and _is_plain(section, family):
+            faults.append(f"no {family} heard")
+    for family in (each for each in _TOLD_WHEN_BANNED if each not in asked and not may_drum):
+        chance = float(by_family[family].mean())
+        lists["banned_heard" if chance > 0.5 else "banned_absent"].append(family)
+        agreements.append(1 - chance**2)
+        if chance > _SURELY_PRESENT:
+            faults.append(f"{family} heard, which the layout leaves out")
+    untold = [role.instrument for role in section.roles if family_of(role.instrument) not in _TOLD_WHEN_ASKED]
+    lists["not_measurable"] = list(dict.fromkeys(untold))
+    if not agreements:
+        return Finding(None, f"{', '.join(lists['not_measurable'])} cannot be told apart in a mix", values=lists)
+    text = "; ".join(faults or _instrument_phrases(lists))
+    # Any sound at all can lack drums, so keeping a ban earns nothing by itself.
+    weight = 2 if lists["heard"] or lists["missing"] else 0
+    return Finding(math.prod(agreements), text, bool(faults), lists, weight)
+
+
+def _is_plain(section: Section, family: str) -> bool:
+    """A sparse or soft part, or hand percussion, may well go unheard under the others."""
+    return any(
+        role.instrument == family and role.density != "sparse" and role.energy != "low" for role in section.roles
     )
 
 
-def _boundary_errors(heard_s: Iterable[float], layout: Layout) -> dict[str, float | None]:
-    errors: dict[str, float | None] = {}
-    for before, section in pairwise(layout.sections):
-        if set(before.roles) != set(section.roles) or section.start_s - before.end_s > FRAME_S:  # else nothing changes
-            nearest = min((time_s - section.start_s for time_s in heard_s), key=abs, default=MISSED_S)
-            errors[section.id] = nearest if abs(nearest) < MISSED_S else None
-    return errors
+def _instrument_phrases(lists: dict[str, list[str]]) -> Iterator[str]:
+    phrases = {
+        "heard": "{} heard",
+        "missing": "{} not clearly heard",
+        "banned_heard": "perhaps {}, which the layout leaves out",
+        "banned_absent": "no {}, as planned",
+        "not_measurable": "not measurable: {}",
+    }
+    return (phrases[kind].format(", ".join(names)) for kind, names in lists.items() if names)
 
 
-def _share_in_order(measured: dict[Section, float], exceeds: Callable[[Section, Section], bool]) -> float | None:
-    pairs = [(a, b) for pair in combinations(measured, 2) for a, b in (pair, pair[::-1]) if exceeds(a, b)]
-    return fmean(measured[a] > measured[b] for a, b in pairs) if pairs else None
+def planned_order(first: Section, second: Section) -> int:
+    """1 if the first is planned clearly louder than the second, -1 if clearly quieter, or else 0."""
+    ratio = _planned_power(first) / _planned_power(second)
+    return (ratio > _CLEARLY_LOUDER) - (ratio < 1 / _CLEARLY_LOUDER)
 
 
 def _planned_power(section: Section) -> float:
     return sum(3 ** ENERGIES.index(role.energy) * (2 + DENSITIES.index(role.density)) for role in section.roles)
 
 
-def _has(section: Section, *instruments: str) -> bool:
-    return any(role.instrument in instruments for role in section.roles)
+def _level(section: Section, level_db: float, others_db: dict[Section, float]) -> Finding:
+    orders = {other: order for other in others_db if (order := planned_order(section, other))}
+    values = {"level_db": round(level_db, 1)}
+    if not orders:
+        return Finding(None, f"{level_db:.0f} dB, and no section is planned clearly louder or quieter", values=values)
+    margins_db = np.array([order * (level_db - others_db[other]) for other, order in orders.items()])
+    score = float(np.mean(1 / (1 + np.exp(-margins_db / _LEVEL_SCALE_DB))))
+    worst, worst_db = list(orders)[int(margins_db.argmin())], float(margins_db.min())
+    heard = "louder" if level_db > others_db[worst] else "quieter"
+    planned = "as planned" if worst_db > 0 else f"though planned {'louder' if orders[worst] > 0 else 'quieter'}"
+    # One wrong section puts a pair out of order for every other, so only a section that is mostly wrong fails.
+    fails = bool(np.mean(margins_db < -_WRONG_LEVEL_DB) > 0.5)
+    return Finding(
+        score, f"{level_db:.0f} dB: {abs(worst_db):.1f} dB {heard} than {worst.id}, {planned}", fails, values
+    )
 
 
-def _repeats_share(analysis: Analysis, layout: Layout, frames: dict[Section, slice]) -> float | None:
-    prototypes = [section for section in layout.sections if layout.prototype_of(section) is None]
-    outcomes = []
-    for section in layout.sections:
-        if (prototype := layout.prototype_of(section)) and layout.variation_of(section) != "strong_var":
-            likeness = {other: similarity(analysis, frames[section], frames[other]) for other in prototypes}
-            outcomes += [likeness[prototype] > likeness[other] for other in prototypes if other != prototype]
-    return fmean(outcomes) if outcomes else None
+def likeness(hearing: Hearing, first: Section, second: Section) -> float:
+    """How alike two sections' notes are, moment by moment from their starts: a correlation, from -1 to 1."""
+    steps, times_s = hearing.steps, np.arange(0, min(first.duration_s, second.duration_s), _LIKENESS_HOP_S)
+    centre = steps.chroma.mean(0)  # what the whole song shares says nothing
+    a, b = (
+        (steps.chroma[np.searchsorted(steps.edges_s[1:-1], each.start_s + times_s + _LIKENESS_HOP_S / 2)] - centre)
+        for each in (first, second)
+    )
+    return float((a * b).sum() / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
 
 
-def _near_octave(heard: float | None, planned: float | None) -> float | None:
-    if not (heard and planned):
-        return heard
-    return min((heard * factor for factor in (0.25, 0.5, 1, 2, 4)), key=lambda bpm: max(bpm / planned, planned / bpm))
+def _likeness(hearing: Hearing, layout: Layout, section: Section, sounding: dict[Section, float]) -> Finding:
+    prototype, variation = layout.prototype_of(section), layout.variation_of(section)
+    if prototype is None:
+        return Finding(None, "it repeats no earlier section")
+    if variation not in _FULL_LIKENESS:
+        return Finding(None, f"it is planned as a strong variation of {prototype.id}")
+    has_notes = all({*asked_families(each)} - {"drums"} for each in (section, prototype))
+    if prototype not in sounding or not has_notes or min(section.duration_s, prototype.duration_s) < _SHORTEST_REPEAT_S:
+        return Finding(None, f"it shares too few notes with {prototype.id} to compare")
+    alike = likeness(hearing, section, prototype)
+    fails = variation == "same" and alike < _UNLIKE
+    text = f"{'does not repeat' if fails else 'repeats'} {prototype.id}, with a likeness of {alike:.2f}"
+    score = min(max(alike / _FULL_LIKENESS[variation], 0), 1)
+    return Finding(score, text, fails, {"of": prototype.id, "likeness": round(alike, 3)})
 
 
-def _longest_silence_s(analysis: Analysis, planned_sound: Iterable[slice]) -> float:
-    silent = torch.zeros(len(analysis.power), dtype=torch.bool)
-    for frames in planned_sound:
-        silent[frames] = analysis.power[frames] < 10 ** (SILENCE_DB / 10)
-    return max((sum(run) for _, run in groupby(silent.tolist())), default=0) * FRAME_S
+def _tempo(hearing: Hearing, layout: Layout, section: Section) -> Finding:
+    if not layout.bpm:
+        return Finding(None, "the layout gives no tempo")
+    steps = hearing.steps
+    span = steps.between(section.start_s, section.end_s)
+    lengths_s = np.diff(steps.edges_s)[span][steps.is_beat[span]]
+    if len(lengths_s) < _FEWEST_BEATS:
+        return Finding(None, "too few beats are heard")
+    typical_s = np.quantile(lengths_s, 0.5, method="lower")
+    pulse_bpm = float(60 / lengths_s[np.abs(lengths_s / typical_s - 1) < 0.08].mean())
+    # The layout counts quarter notes, but the ears may follow halves, eighths or, in a bar of three, dotted notes.
+    in_threes = int((layout.time_signature or "4/4").split("/")[0]) % 3 == 0
+    plain, dotted = (_nearest_octave(pulse_bpm * factor, layout.bpm) for factor in (1, 1.5))
+    bpm = dotted if in_threes and abs(dotted - layout.bpm) < abs(plain - layout.bpm) else plain
+    # Half a beat over the section is what it takes to end it on time.
+    tolerance = _TEMPO_TOLERANCE + 30 / layout.bpm / section.duration_s
+    error = abs(bpm / layout.bpm - 1)
+    if error > tolerance:
+        crossed = (dotted, _nearest_octave(pulse_bpm / 1.5, layout.bpm))
+        if min(abs(each / layout.bpm - 1) for each in crossed) < _TEMPO_TOLERANCE / 2:
+            return Finding(None, "the pulse heard is three against two of the planned one, which may be a cross-rhythm")
+        if not hearing.families(section.start_s, section.end_s)["drums"].plays and not _is_steady(hearing, pulse_bpm):
+            return Finding(None, "the beat is unclear")
+    text = f"{bpm:.0f} bpm" + (f", not the planned {layout.bpm:g}" if error > tolerance else "")
+    return Finding(1 / (1 + (error / tolerance) ** 4), text, error > tolerance, {"bpm": round(bpm, 2)})
+
+
+def _nearest_octave(bpm: float, planned: float) -> float:
+    return bpm * 2.0 ** round(math.log2(planned / bpm))
+
+
+def _is_steady(hearing: Hearing, pulse_bpm: float) -> bool:
+    """Whether the whole recording clearly keeps this pulse."""
+    bpm = hearing.bpm or math.inf
+    return hearing.beat_confidence > _CLEAR_CHANGE and abs(pulse_bpm / bpm - 1) < _TEMPO_TOLERANCE
+
+
+def _silence(hearing: Hearing, layout: Layout, section: Section, silent_db: float) -> Finding:
+    """It earns nothing. Its score is the share of the section that holds music, by which the rest is multiplied."""
+    steps, span = hearing.steps, hearing.steps.between(section.start_s, section.end_s)
+    lengths_s = np.diff(steps.edges_s.clip(section.start_s, section.end_s))[span].tolist()
+    is_silent = (steps.level_db[span] <= silent_db).tolist()
+    if all(is_silent):
+        return Finding(0, "it is silent", True, {"silence_s": round(section.duration_s, 2)}, 0)
+    if asked_families(section) and _is_unchanging(hearing, span):
+        return Finding(0, "a steady tone or noise is heard, and no music", True, {"silence_s": 0}, 0)
+    pairs = [*zip(is_silent, lengths_s, strict=True), (True, max(0, section.end_s - hearing.duration_s))]
+    *inner_s, last_s = (sum(each for _, each in run) for silent, run in groupby(pairs, lambda x: x[0]) if silent)
+    next_s = next((each.start_s for each in layout.sections if each.start_s > section.start_s), math.inf)
+    # Before a rest or the end the last notes may die away, for longer than a pause inside the music may last.
+    last_limit_s = _LONGEST_RING_OUT_S if next_s - section.end_s > _ON_TIME_S else _LONGEST_SILENCE_S
+    too_long_s = [each for each in inner_s if each > _LONGEST_SILENCE_S] + [last_s] * (last_s > last_limit_s)
+    values = {"silence_s": round(max([*inner_s, last_s]), 2)}
+    if too_long_s:
+        share = max(1 - sum(too_long_s) / section.duration_s, 0.01)
+        return Finding(share, f"{sum(too_long_s):.1f} s of unplanned silence", True, values, 0)
+    if _plays_through_rest(hearing, section, next_s):
+        return Finding(1, "the music plays on through the rest after it", True, values, 0)
+    return Finding(1, "no unplanned silence", False, values, 0)
+
+
+def _is_unchanging(hearing: Hearing, span: slice) -> bool:
+    """No pulse, and a spectrum that stays as it is. A short section is judged with its neighbours."""
+    steps, reach = hearing.steps, max(0, _STEADY_STEPS - (span.stop - span.start))
+    span = slice(max(0, span.start - reach), span.stop + reach)
+    mels_db = steps.mels_db[span]
+    usual_db = np.median(mels_db, 0)
+    wobbles_db = np.median(np.abs(mels_db - usual_db), 0)[usual_db > usual_db.max() - _STEADY_RANGE_DB]
+    return not steps.is_beat[span].any() and bool(np.median(wobbles_db) < _STEADY_DB)
+
+
+def _plays_through_rest(hearing: Hearing, section: Section, next_s: float) -> bool:
+    """Judged on the middle of the rest, after the last notes have faded and before any pickup."""
+    rest_s = next_s - section.end_s
+    if not (rest_s >= _SHORTEST_REST_S and next_s <= hearing.duration_s):
+        return False
+    rest_db = hearing.level_db(section.end_s + 0.4 * rest_s, next_s - 0.15 * rest_s)
+    return rest_db > hearing.level_db(section.start_s, section.end_s) - _REST_UNDER_DB

@@ -31,8 +31,8 @@ def run(config: ExperimentConfig) -> list[Table]:
     for _, seed in numbered(config.seeds, "layouts"):
         more, less = takes = _with_and_without(model, seed)
         prototype, _, for_drums, for_energy, repeat, _ = sections = more.layout.sections
-        drums_db.append(_percussive_db(more, for_drums) - _percussive_db(less, for_drums))
-        energy_db.append(_level_db(more, for_energy) - _level_db(less, for_energy))
+        drums_db.append(percussive_db(more, for_drums) - percussive_db(less, for_drums))
+        energy_db.append(level_db(more, for_energy) - level_db(less, for_energy))
         nearest_other = min(_mel_distance(more, repeat, other) for other in sections if other.family is None)
         is_closest = _mel_distance(more, repeat, prototype) < nearest_other
         lanes = [np.equal(*bars_as_asked(model.score(take.latents).notes, BeatGrid(take.layout))) for take in takes]
@@ -57,21 +57,21 @@ def _with_and_without(model: MiniModel, seed: int) -> list[Take]:
     return [render(model, compose(model, prompt, each, seed=seed)[0]) for each in layouts]
 
 
-def _samples(take: Take, section: Section) -> torch.Tensor:
+def samples_of(take: Take, section: Section) -> torch.Tensor:
     return take.waveform[:, round(section.start_s * take.sample_rate) : round(section.end_s * take.sample_rate)].mean(0)
 
 
 def _power(take: Take, section: Section) -> np.ndarray:
     """[bins, frames], as librosa has it."""
-    spectra = power_spectra(centred(_samples(take, section), _N_FFT), torch.hann_window(_N_FFT), _HOP)
+    spectra = power_spectra(centred(samples_of(take, section), _N_FFT), torch.hann_window(_N_FFT), _HOP)
     return torch.cat(list(spectra)).T.numpy()
 
 
-def _level_db(take: Take, section: Section) -> float:
-    return _mean_power_db(_samples(take, section).numpy())
+def level_db(take: Take, section: Section) -> float:
+    return _mean_power_db(samples_of(take, section).numpy())
 
 
-def _percussive_db(take: Take, section: Section) -> float:
+def percussive_db(take: Take, section: Section) -> float:
     hertz = librosa.fft_frequencies(sr=take.sample_rate, n_fft=_N_FFT)
     _, percussive = librosa.decompose.hpss(np.sqrt(_power(take, section)[(hertz >= 3000) & (hertz <= 10_000)]))
     return _mean_power_db(percussive)

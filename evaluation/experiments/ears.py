@@ -4,7 +4,7 @@ Run it as `python -m musiclayout.evaluation.experiments.ears`.
 """
 
 import argparse
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -123,10 +123,9 @@ def _sources(arguments: argparse.Namespace) -> Iterator[tuple[str, Iterable[Refe
         yield "mini", references.from_mini(arguments.mini)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(
-        description="Measure how well recordings are heard. Each folder gets its own rows."
-    )
+def main(argv: Sequence[str] | None = None, run: Callable[..., list[Table]] = run) -> None:
+    """`run` is this experiment, or another that takes the same sources."""
+    parser = argparse.ArgumentParser(description="Measure on recordings of known form. Each folder gets its own rows.")
     for kind, content in {
         "truth": "recordings and their truth.json",
         "recorded": "NAME.ogg beside NAME.mid",

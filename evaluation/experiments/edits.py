@@ -1,8 +1,10 @@
 """MusicLayout's Figures 3 and 4: the layout swap and the three regional edits, with the prompt and seed held."""
 
+import math
+
 import torch
 
-from ...audio.analysis.features import analyse
+from ...audio.analysis import hear
 from ...audio.analysis.pictures import draw_recurrence, draw_spectrograms
 from ...audio.recording import Recording
 from ...generation import Take, compose, plan, render
@@ -15,6 +17,7 @@ from ...models.mini.model import MiniModel
 from ...models.mini.score import ONSET
 from ..adherence import adherence, inner_boundaries_s
 from ..musicality import shared_onsets
+from .adherence import level_db, percussive_db, samples_of
 from .config import ExperimentConfig, numbered, on_bars_of
 from .tables import Table, Value
 
@@ -45,9 +48,9 @@ def run(config: ExperimentConfig) -> list[Table]:
         regions.add("drums and bass replace the intro", _changes(model, original, with_drums, first))
         regions.add("sparse, at medium energy", _changes(model, original, thinner, fullest))
         for row, take in (("no edit", original), ("form rewritten", rewritten), ("layout swapped", swapped)):
-            analysis = analyse(take.waveform, take.sample_rate)
+            hearing = hear(take.waveform, take.sample_rate)
             against = {"against_the_new_layout": take.layout, "against_the_old": layout}
-            forms.add(row, {name: adherence(analysis, each)["boundary_f_0.5s"] for name, each in against.items()})
+            forms.add(row, {name: adherence(hearing, each)["boundary_f_0.5s"] for name, each in against.items()})
         if index == 0:
             before = _recording("original", original)
             for name, take, start_s, end_s in (
@@ -69,12 +72,11 @@ def _changes(model: MiniModel, original: Take, edited: Take, section: Section) -
 
 
 def _measures(model: MiniModel, take: Take, section: Section, beats: slice) -> dict[str, float]:
-    start, end = (round(time_s * take.sample_rate) for time_s in (section.start_s, section.end_s))
-    excerpt = take.waveform[:, start:end] / take.gain  # each take's gain suits its own peak
-    analysis, power = analyse(excerpt, take.sample_rate), torch.fft.rfft(excerpt.mean(0)).abs().square()
+    power = torch.fft.rfft(samples_of(take, section)).abs().square()
+    gain_db = 20 * math.log10(take.gain)  # each take's gain suits its own peak
     return {
-        "level_db": analysis.level_db(),
-        "percussive_db": analysis.percussive_db(slice(None)),
+        "level_db": level_db(take, section) - gain_db,
+        "percussive_db": percussive_db(take, section) - gain_db,
         "share_below_250_hz": float(power[: round(_LOW_HZ * section.duration_s)].sum() / power.sum()),
         "score_attacks_a_beat": float((model.score(take.latents).notes[beats] == ONSET).any(3).sum((1, 2)).mean()),
     }

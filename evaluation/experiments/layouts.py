@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from ...audio.analysis.features import analyse
+from ...audio.analysis import hear
 from ...generation import Codes, ComposeSettings, Steering, compose, plan, render
 from ...layout import Layout, Section
 from ...models.mini.grid import BeatGrid
@@ -37,7 +37,7 @@ def run(config: ExperimentConfig) -> list[Table]:
             comparisons[row].add(reference, describe(waveform, rate, piece.caption, networks))
             notes, grid = coded_notes(config.model, codes.indices), BeatGrid(judged_by)
             asked, sounding = bars_as_asked(notes, grid)
-            measures = adherence(analyse(waveform, rate), judged_by)
+            measures = adherence(hear(waveform, rate), judged_by)
             own.add(
                 row,
                 {"codes_lanes": float((asked == sounding).mean()), "codes_repeats": repeat_share(notes, grid)}

@@ -4,10 +4,11 @@ import random
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
-from ...audio.analysis.check import Report, compare
-from ...audio.analysis.features import FRAME_S, analyse
-from ...generation import ComposeSettings, compose, plan, render
+from ...audio.analysis.bands import FRAME_S, N_MELS, read_bands
+from ...audio.analysis.report import Report
+from ...generation import ComposeSettings, check, compose, plan, render
 from ...layout import Layout, Role, Section
 from ...models.mini.model import MiniModel
 from .config import ExperimentConfig, numbered
@@ -30,9 +31,11 @@ def run(config: ExperimentConfig) -> list[Table]:
         table.put(row, {"worst": max(values)})
     for _, seed in numbered(seeds, "ranks"):
         own, control = _own_and_shuffled(model, seed)
-        table.count("own layout scores above a shuffled one", [own.score > control.score])
+        table.count("own layout scores above a shuffled one", [(own.score or 0) > (control.score or 0)])
+        starts = [each.findings["start"] for each in own.sections]
+        errors_s = [start.values["error_s"] for start in starts if start.score is not None]
         for limit_s in (0.06, 0.5):
-            heard = [error is not None and abs(error) <= limit_s for error in own.boundary_errors_s.values()]
+            heard = [error is not None and abs(error) <= limit_s for error in errors_s]
             table.count(f"boundaries heard within {limit_s} s", heard)
     return [table]
 
@@ -63,8 +66,13 @@ def _own_and_shuffled(model: MiniModel, seed: int) -> tuple[Report, Report]:
     prompt = rng.choice(PROMPTS)
     layout = plan(model, prompt, seed=seed, duration_s=60, sections="verse, chorus")
     take = render(model, compose(model, prompt, layout, seed=seed)[0])
-    analysis = analyse(take.waveform, take.sample_rate)
-    return compare(analysis, layout), compare(analysis, _reordered(layout, rng))
+    return check(take), check(take, _reordered(layout, rng))
+
+
+def spectral_jumps(waveform: Tensor, sample_rate: int) -> Tensor:
+    """[frames]: how much the mel bands rise into each frame."""
+    levels = read_bands(waveform, sample_rate)[:, :N_MELS].pow(0.25)
+    return levels.diff(dim=0, prepend=levels[:1]).relu().sum(1)
 
 
 def _seam_jump(model: MiniModel, seed: int) -> float:
@@ -72,7 +80,7 @@ def _seam_jump(model: MiniModel, seed: int) -> float:
     prompt = random.Random(seed).choice(PROMPTS)
     layout = plan(model, f"{prompt}, {_LOOP_BARS} bars, no intro, no outro", seed=seed)
     take = render(model, compose(model, prompt, layout, seed=seed, settings=ComposeSettings(loop=True))[0])
-    onsets = analyse(take.waveform.repeat(1, 2), take.sample_rate).onsets()
+    jumps = spectral_jumps(take.waveform.repeat(1, 2), take.sample_rate)
     bar_frames = take.layout.duration_s / _LOOP_BARS / FRAME_S
-    *others, seam = (onsets[round(bar * bar_frames) - 3 :][:7].max() for bar in range(1, _LOOP_BARS + 1))
+    *others, seam = (jumps[round(bar * bar_frames) - 3 :][:7].max() for bar in range(1, _LOOP_BARS + 1))
     return float(seam / max(others))

@@ -1,6 +1,6 @@
 import torch
 
-from musiclayout.audio.analysis.features import analyse
+from musiclayout.audio.analysis import hear
 from musiclayout.evaluation.adherence import MEASURES, adherence, inner_boundaries_s, shuffled_layouts
 
 from ..songs import FULL, QUIET, section, song
@@ -9,16 +9,16 @@ from .music import RATE, quiet_then_full
 
 def test_the_right_layout_scores_and_the_ends_of_a_wrong_one_earn_nothing():
     waveform, layout = quiet_then_full(4)
-    analysis = analyse(waveform, RATE)
-    own = adherence(analysis, layout)
-    wrong = adherence(analysis, song(section("a", 0, 10, "chorus", FULL), section("b", 10, 14, "outro", QUIET)))
+    hearing = hear(waveform, RATE)
+    own = adherence(hearing, layout)
+    wrong = adherence(hearing, song(section("a", 0, 10, "chorus", FULL), section("b", 10, 14, "outro", QUIET)))
     assert tuple(own) == MEASURES and own["repeats"] is None
     assert (own["boundary_f_0.5s"], own["energy_order"], own["drums_order"]) == (1, 1, 1)
     assert (wrong["boundary_f_3s"], wrong["energy_order"], wrong["drums_order"]) == (0, 0, 0)
 
 
 def test_no_boundary_heard_scores_zero_and_none_asked_for_does_not_apply():
-    silence = analyse(torch.zeros(1, 14 * RATE), RATE)
+    silence = hear(torch.zeros(1, 14 * RATE), RATE)
     assert adherence(silence, quiet_then_full(4)[1])["boundary_f_3s"] == 0
     assert adherence(silence, song(section("a", 0, 14, "verse", FULL)))["boundary_f_3s"] is None
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from musiclayout.audio.analysis.features import analyse
 from musiclayout.errors import MusicLayoutError
+from musiclayout.evaluation.experiments.timing import spectral_jumps
 from musiclayout.generation import ComposeSettings, RenderSettings, compose, load_model, render
 from musiclayout.generation.looping import in_whole_bars
 from musiclayout.layout import INSTRUMENTS
@@ -109,7 +109,7 @@ class TestLoop:
         assert level_db(take, 15.5, 16) > level_db(take, 0, 16) - 6
         played_through = take.gain * mini.decode(take.latents, take.codes.played_layout, lambda *_: None)
         looped, unspliced = (
-            analyse(each, RATE).onsets()[790:840] for each in (take.waveform.repeat(1, 2), played_through)
+            spectral_jumps(each, RATE)[790:840] for each in (take.waveform.repeat(1, 2), played_through)
         )
         assert looped.max() <= 1.05 * unspliced.max()
         assert (take.waveform[:, 0] - take.waveform[:, -1]).abs().max() < take.waveform.diff().abs().quantile(0.99)
