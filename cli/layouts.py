@@ -4,8 +4,9 @@ import logging
 from pathlib import Path
 
 from ..errors import MusicLayoutError
-from ..files import atomic_write, check_writable
-from ..layout import Layout, read_layout, write_layout
+from ..files import atomic_write, check_writable, read_text
+from ..layout import Layout, parse_layout, write_layout
+from ..layout.formats import is_composition_plan
 
 log = logging.getLogger(__name__)
 LAYOUT_SUFFIXES = (".json", ".txt", ".png")
@@ -18,7 +19,11 @@ def read_any_layout(path: Path) -> Layout:
         return load_take(path).layout
     if path.suffix.lower() in (".mid", ".midi"):
         raise MusicLayoutError(f"{path} is a MIDI file. `musiclayout extract` finds its layout.")
-    return read_layout(path)
+    if is_composition_plan(text := read_text(path)):
+        from ..planning import import_layout
+
+        return import_layout(text)
+    return parse_layout(text)
 
 
 def check_layout_path(path: Path) -> None:

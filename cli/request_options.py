@@ -9,8 +9,7 @@ from ..errors import MusicLayoutError
 from ..files import read_text
 from ..generation.settings import check_duration
 from ..layout import Layout
-from ..planning import Request, read_request
-from ..planning.prompt.lyrics import assign_lyrics
+from ..planning import Request, assign_lyrics, read_request
 from .layouts import read_any_layout
 
 log = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ def given_layout(arguments: Namespace, request: Request) -> Layout:
     check_duration(layout.duration_s)
     typed = read_request("", bpm=arguments.bpm, key=arguments.key, time_signature=arguments.time_signature)
     overrides = {name: value for name in ("bpm", "key", "time_signature") if (value := getattr(typed, name))}
-    return assign_lyrics(replace(layout, **overrides), request.lyrics)
+    return assign_lyrics(replace(layout, **overrides), request)
 
 
 def _read_lyrics(path: Path) -> str:

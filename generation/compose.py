@@ -13,8 +13,7 @@ from ..layout import Layout, SettledLayout
 from ..models.interface import CodeDecoder, Model, Text
 from ..models.progress import Progress, no_progress
 from ..models.sampling import sample_top_p
-from ..planning import Request, as_request, settle
-from ..planning.prompt.lyrics import assign_lyrics
+from ..planning import Request, as_request, assign_lyrics, settle
 from .conditions import Conditions
 from .guide import code_writer, cover
 from .looping import in_whole_bars, played_layout
@@ -60,7 +59,7 @@ def settle_layout(model: Model, request: Request, layout: Layout, seed: int, loo
     """With all that it lacks and the request or the model can give: lyrics, tempo, key and metre."""
     check_duration(layout.duration_s)
     if not layout.has_lyrics:
-        layout = assign_lyrics(layout, request.lyrics)
+        layout = assign_lyrics(layout, request)
     layout = settle(model, layout, request, seed).settled()
     if layout.has_lyrics and not model.sings:
         log.warning("%s does not sing. The lyrics shape the layout, and the music is instrumental.", model.name)

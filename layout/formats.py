@@ -22,7 +22,7 @@ def tidy_text(text: str, what: str) -> str:
 
 def parse_layout(text: str) -> Layout:
     """Read JSON or the paper's text, alone or in the code fence of a language model's answer."""
-    text = _unfenced(tidy_text(text, "layout"))
+    text = unfenced(tidy_text(text, "layout"))
     match text.lstrip()[:1]:
         case "{" | "[":
             return from_json(text)
@@ -31,6 +31,11 @@ def parse_layout(text: str) -> Layout:
         case "":
             raise LayoutError("The layout is empty.")
     raise LayoutError(f"A layout starts with {{ (JSON) or <layout> (the paper's text), not {shown(text.strip())}.")
+
+
+def is_composition_plan(text: str) -> bool:
+    """Whether it is ElevenLabs' JSON, which `planning.import_layout` reads."""
+    return re.search(r'(?<!\\)"(?:duration_ms|durationMs|song_id|songId)"\s*:', text) is not None
 
 
 def read_layout(path: str | Path) -> Layout:
@@ -51,7 +56,7 @@ def write_layout(layout: Layout, path: str | Path) -> Layout:
     return layout
 
 
-def _unfenced(text: str) -> str:
+def unfenced(text: str) -> str:
     before, *pieces = _FENCE.split(text)
     if len(pieces) > 2:
         raise LayoutError("The text has more than one code fence. Keep only the one with the layout.")

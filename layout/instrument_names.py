@@ -13,35 +13,46 @@ _NAMES = {
     ("acoustic_piano",): "grand piano, upright piano, felt piano",
     ("electric_piano",): "rhodes, wurlitzer, e piano, rhodes piano",
     ("plucked_keyboard",): "harpsichord, clavinet, clavichord",
-    ("mallet_bell",): "mallet, bell, marimba, xylophone, vibraphone, glockenspiel, celesta, music box, chime, dulcimer",
-    ("organ",): "hammond",
+    ("mallet_bell",): "mallet, bell, marimba, xylophone, vibraphone, glockenspiel, celesta, music box, chime, "
+    "dulcimer, singing bowl",
+    ("organ",): "hammond, hammond organ, harmonium",
     ("accordion_harmonica",): "accordion, harmonica, bandoneon",
     _GUITARS: "guitar",
-    ("acoustic_guitar",): "classical guitar, nylon guitar, spanish guitar, ukulele",
-    ("electric_guitar",): "distorted guitar, overdriven guitar, power chord",
-    ("bass",): "bassline, bass line, bass guitar, electric bass, synth bass, double bass, upright bass, sub bass",
-    ("strings",): "string, violin, viola, cello, fiddle, contrabass",
+    ("acoustic_guitar",): "classical guitar, nylon guitar, spanish guitar, ukulele, nylon string guitar, "
+    "steel string guitar, 12 string guitar, twelve string guitar, flamenco guitar, fingerpicked guitar, tres guitar",
+    ("electric_guitar",): "distorted guitar, overdriven guitar, power chord, pedal steel",
+    ("bass",): "bassline, bass line, bass guitar, electric bass, synth bass, double bass, upright bass, sub bass, "
+    "808, 808 bass, synth bassline",
+    ("strings",): "string, violin, viola, cello, fiddle, contrabass, erhu",
     ("orchestral",): "harp, timpani, pizzicato, orchestra hit",
     ("choir_voice",): "choir",
-    ("brass",): "trumpet, trombone, tuba, horn, french horn, cornet, flugelhorn",
+    ("brass",): "trumpet, trombone, tuba, horn, french horn, cornet, flugelhorn, synth brass",
     ("sax",): "saxophone",
-    ("woodwind",): "flute, clarinet, oboe, bassoon, piccolo, recorder, ocarina, english horn, bass clarinet",
+    ("woodwind",): "flute, clarinet, oboe, bassoon, piccolo, recorder, ocarina, english horn, bass clarinet, "
+    "tin whistle, shakuhachi, duduk, bagpipe",
     _SYNTHS: "synth, synthesizer, synthesiser",
     ("synth_lead",): "lead synth",
     ("synth_pad",): "pad",
     ("synth_fx",): "synth effect",
-    ("world_plucked",): "sitar, banjo, koto, shamisen, kalimba, mandolin",
-    ("percussion",): "conga, bongo, shaker, tambourine, taiko, cowbell, woodblock, steel drum, hand drum",
+    ("world_plucked",): "sitar, banjo, koto, shamisen, kalimba, mandolin, oud, lute, guzheng, pipa, bouzouki",
+    ("percussion",): "conga, bongo, shaker, tambourine, taiko, cowbell, woodblock, steel drum, hand drum, "
+    "taiko drum, timbale, tabla, djembe, cajon, clap, handclap, maraca",
     ("reverse_cymbal",): "riser",
     ("sound_fx",): "sound effect, sfx",
     ("drums",): "drum, drum kit, drum set, drum machine, drummer, drumming, bass drum, kick drum, snare, snare drum, "
-    "hi hat, hihat, cymbal",
+    "hi hat, hihat, cymbal, drumbeat, drum beat, breakbeat, double bass drum, double bass drumming",
 }
 CATEGORIES_BY_NAME: dict[str, tuple[str, ...]] = {
     **{category.replace("_", " "): (category,) for category in INSTRUMENTS},
     **{name: categories for categories, names in _NAMES.items() for name in names.split(", ")},
 }
 """Lower-case names, each with the categories it can mean, the likeliest first."""
+
+
+def everyday_name(categories: tuple[str, ...]) -> str:
+    """ "guitar" for both kinds of guitar."""
+    name = _NAMES.get(categories, "").partition(",")[0] if len(categories) > 1 else ""
+    return name or " or ".join(categories).replace("choir_voice", "voices").replace("_", " ")
 
 
 def unknown_instrument(name: object) -> str:

@@ -12,6 +12,7 @@ MIN_GENERATION_S, MAX_GENERATION_S = 1, 600  # of the music that one run makes
 COMMON_TIME = "4/4"
 
 _TIME_SIGNATURE = re.compile(r"\s*([1-9]|[12][0-9]|3[0-2])\s*/\s*(1|2|4|8|16|32)\s*")
+_BY_BEATS = {"2": "2/4", "3": "3/4", "4": COMMON_TIME, "6": "6/8"}
 _NUMBER = r"[+-]?[0-9]{1,9}(?:\.[0-9]{0,20})?"
 _SECONDS = re.compile(rf"({_NUMBER}) ?(?:s|secs?|seconds?)?")
 _CLOCK = re.compile(r"(?:([0-9]{1,2}) ?: ?)?([0-9]{1,3}) ?: ?([0-5][0-9](?:\.[0-9]{1,20})?)")
@@ -29,8 +30,8 @@ def check_bpm(bpm: float) -> None:
 
 
 def parse_time_signature(text: str) -> str:
-    """The canonical spelling, such as "6/8"."""
-    match = _TIME_SIGNATURE.fullmatch(text) if isinstance(text, str) else None
+    """The canonical spelling, such as "6/8". ACE-Step's users give only the beats: 2, 3, 4 or 6."""
+    match = _TIME_SIGNATURE.fullmatch(_BY_BEATS.get(str(text).strip(), str(text)))
     if match is None:
         raise LayoutError(
             f"unknown time signature {shown(text)}. Write it like '4/4' or '6/8': 1 to 32 over 1, 2, 4, 8, 16 or 32."
@@ -77,6 +78,12 @@ def parse_time(value: object, bar_s: float | None = None) -> float:
             raise LayoutError(f"there is no {shown(value)}. The first bar is 'bar 1'.")
         return round((float(match[1]) - 1) * bar_s, 3)
     raise LayoutError(f"unknown time {shown(value)}. Accepted: seconds (11.5), m:ss ('0:42') or a bar ('bar 9').")
+
+
+def clock(time_s: float) -> str:
+    """Such as "0:42" or "1:08.25"."""
+    minutes, seconds = divmod(round(time_s, 3), 60)
+    return f"{minutes:.0f}:{seconds:06.3f}".rstrip("0").rstrip(".")
 
 
 def _tidied(value: object) -> str:

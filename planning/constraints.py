@@ -1,187 +1,230 @@
-"""What a user asked for outright. A Request that exists has no plain contradiction in it."""
+"""What a request can ask of a plan. Each constraint prints as a user would say it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from functools import cached_property
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from ..errors import MusicLayoutError
 from ..layout import INSTRUMENTS
-from ..layout.time import MAX_GENERATION_S, MIN_GENERATION_S
+from ..layout.instrument_names import everyday_name
+from ..layout.time import clock
 
-MAX_ROLES = 8
-MAX_EVENTS = 32
-MAX_PARTS = 8
-MAX_FORM_PARTS = 32
 START, END = "start", "end"
+SAME_TIME_S = 2e-3
+# The fastest plausible delivery, about six syllables a second. Bytes stand in for syllables in every script.
+_BYTES_PER_SECOND = 24
 
 Choice = tuple[str, ...]
 """Instrument categories of which any one will do, as for "guitar"."""
 
-Action = Literal["plays", "plays alone", "rests"]
-Extent = Literal["in", "outside", "before", "through", "from", "after", "next"]
+
+class Firmness(IntEnum):
+    """Where two wishes conflict, the firmer one stays."""
+
+    INPUT = 0  # an explicit input: if it cannot be met, the request is refused
+    REQUEST = 1  # plainly asked for, in prose or in a tag
+    MENTION = 2  # only described
 
 
 @dataclass(frozen=True)
-class Part:
-    """A named section, such as "an 8-bar guitar solo". A drop is a high-energy chorus after a build."""
-
-    label: str
-    instrument: Choice = ()
-    is_drop: bool = False
-    length_s: float | None = None
-    n_bars: int | None = None
-
-    @property
-    def labels(self) -> set[str]:
-        return {self.label, "build"} if self.is_drop else {self.label}
-
-    @property
-    def bare(self) -> "Part":
-        return Part(self.label, is_drop=self.is_drop)
+class Setting:
+    name: Literal["duration_s", "n_bars", "bpm", "tempi", "key", "minor", "time_signature"]
+    value: Any  # tempi are (slowest, fastest)
 
     def __str__(self) -> str:
-        return "drop" if self.is_drop else self.label
+        match self.name:
+            case "tempi":
+                return "{:g} to {:g} bpm".format(*self.value)
+            case "minor":
+                return "a minor key" if self.value else "a major key"
+            case "key" | "time_signature":
+                return self.value
+            case "n_bars":
+                return _bars(self.value)
+        return f"{self.value:g} {'bpm' if self.name == 'bpm' else 's'}"
 
 
-@dataclass(frozen=True)
-class Event:
-    """At `time_s` either `part` starts, or `instrument` enters or leaves."""
+class Slot(NamedTuple):
+    """A section of a plan, as places see it."""
 
-    time_s: float
-    part: Part | None = None
-    instrument: Choice = ()
-    enters: bool = True
-
-    def __str__(self) -> str:
-        what = self.part or f"{'entry' if self.enters else 'exit'} of {describe(self.instrument)}"
-        return f"the {what} at {self.time_s:g} s"
+    names: frozenset[str]  # its label, and any of "drop", START and END
+    start_s: float
 
 
 @dataclass(frozen=True)
 class Place:
-    """Every section of a name, or only the one with this number. A name is a label, "drop", START or END."""
+    """The sections that have a name, or else those that start at a time or in a span of time."""
 
-    name: str
-    number: int | None = None
+    name: str = ""
+    number: int | None = None  # only the first, the second..., or with -1 the last
+    shift: int = 0  # 1 for the section after each of them, -1 for the one before
+    start_s: float = 0
+    end_s: float | None = None
 
-    def is_each_of(self, sections: Sequence[Collection[str]]) -> list[bool]:
-        is_named = [self.name in names for names in sections]
-        return [named and self.number in (None, n) for named, n in zip(is_named, accumulate(is_named), strict=True)]
+    def is_each_of(self, slots: Sequence[Slot]) -> list[bool]:
+        if not self.name:
+            end_s = self.end_s or self.start_s + 2 * SAME_TIME_S
+            return [self.start_s <= slot.start_s + SAME_TIME_S < end_s for slot in slots]
+        named = [self.name in slot.names for slot in slots]
+        number = sum(named) if self.number == -1 else self.number
+        found = [
+            False,
+            *(is_named and number in (None, n) for is_named, n in zip(named, accumulate(named), strict=True)),
+        ]
+        return [*found, False][1 - self.shift :][: len(slots)]
+
+    def __str__(self) -> str:
+        if not self.name:
+            return clock(self.start_s) + (f" to {clock(self.end_s)}" if self.end_s else "")
+        name = f"the last {self.name}" if self.number == -1 else f"the {self.name}"
+        name = f"{self.name} {self.number}" if self.number and self.number > 0 else name
+        return {0: "", 1: "the section after ", -1: "the section before "}[self.shift] + name
+
+
+Action = Literal["plays", "plays alone", "rests", "enters", "leaves", "quiet", "loud"]
+Extent = Literal["in", "outside", "before", "from"]
 
 
 @dataclass(frozen=True)
 class Cue:
-    """What some players do in the sections that lie a certain way to some places: the drums rest before the chorus."""
+    """What some players, or for quiet and loud all of them, do at some places. With none, in the whole song."""
 
-    players: tuple[Choice, ...]
     action: Action
-    extent: Extent
-    places: tuple[Place, ...]
+    players: tuple[Choice, ...] = ()
+    places: tuple[Place, ...] = ()
+    extent: Extent = "in"
 
-    def covers(self, sections: Sequence[Collection[str]]) -> bool:
-        """Whether it holds in the last of the sections so far, each given by its names."""
-        *earlier, is_here = map(any, zip(*(place.is_each_of(sections) for place in self.places), strict=True))
-        is_past = any(earlier)
-        return {
-            "in": is_here,
-            "outside": not is_here,
-            "before": not (is_here or is_past),
-            "through": not is_past,
-            "from": is_here or is_past,
-            "after": is_past,
-            "next": is_past and not any(earlier[:-1]),
-        }[self.extent]
+    @property
+    def named(self) -> set[str]:
+        return {instrument for choice in self.players for instrument in choice}
+
+    @property
+    def silenced(self) -> set[str]:
+        return {"rests": self.named, "plays alone": set(INSTRUMENTS) - self.named}.get(self.action, set())
+
+    @property
+    def needs(self) -> tuple[Choice, ...]:
+        """Who has to be heard somewhere."""
+        return () if self.action == "rests" or (self.action == "plays alone" and not self.places) else self.players
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether it takes later sections to know where it holds."""
+        return any(-1 in (each.number, each.shift) or (each.name and self.action == "leaves") for each in self.places)
+
+    def covers(self, slots: Sequence[Slot]) -> list[bool]:
+        if not self.places:
+            return [True] * len(slots)
+        here = [any(each) for each in zip(*(place.is_each_of(slots) for place in self.places), strict=True)]
+        holds = here if self.extent in ("in", "outside") else list(accumulate(here, max))
+        return holds if self.extent in ("in", "from") else [not each for each in holds]
+
+    def __str__(self) -> str:
+        who = " and ".join(map(everyday_name, self.players))
+        what = {"plays": who, "plays alone": f"only {who}", "rests": f"no {who}", "enters": f"{who} in"}
+        said = (what | {"leaves": f"{who} out"}).get(self.action, self.action)
+        if not self.places:
+            return said
+        first = self.places[0]
+        is_point = self.action in ("enters", "leaves") or first.name in ("", START, END)
+        within = "from" if first.end_s else "at" if is_point else "in"
+        when = {"in": within, "outside": "except " + within, "before": "until", "from": "from"}[self.extent]
+        return f"{said} {when} {' and '.join(map(str, self.places))}"
 
 
 @dataclass(frozen=True)
-class Request:
-    prompt: str = ""  # as typed
-    lyrics: str = ""  # as typed
-    caption: str = ""
-    """The prompt without its bans, for models that would read "no drums" as "drums"."""
-    duration_s: float | None = None
+class Part:
+    """A section that is asked for, such as "an 8-bar guitar solo", or a block of the lyrics."""
+
+    label: str
+    instrument: Choice = ()
+    is_drop: bool = False  # a chorus of high energy, which a build leads to
+    length_s: float | None = None
     n_bars: int | None = None
-    bpm: float | None = None
-    key: str | None = None
-    minor: bool | None = None  # for "in a minor key"
-    time_signature: str | None = None
-    instruments: tuple[Choice, ...] = ()
-    banned_instruments: frozenset[str] = frozenset()
-    sections: tuple[Part, ...] = ()  # in any order, among others
-    counted_labels: frozenset[str] = frozenset()  # for "two verses": the song has no more than it is asked for
-    form: tuple[Part, ...] = ()  # all sections, in order
-    energies: tuple[tuple[str, str], ...] = ()  # (a Place's name, energy), for "quiet verses"
-    banned_labels: frozenset[str] = frozenset()
-    events: tuple[Event, ...] = ()  # in time order
-    cues: tuple[Cue, ...] = ()
-    unread: tuple[str, ...] = ()
-    """The prompt's clauses that look like requests and are none of the above."""
-
-    def __post_init__(self) -> None:
-        if self.duration_s is not None and not MIN_GENERATION_S <= self.duration_s <= MAX_GENERATION_S:
-            raise MusicLayoutError(
-                f"The length asked for is {self.duration_s:g} s. Accepted: {MIN_GENERATION_S} to {MAX_GENERATION_S} s."
-            )
-        for what, n_asked, limit in (
-            ("events", len(self.events) + len({(cue.players, cue.places) for cue in self.cues}), MAX_EVENTS),
-            ("sections in its form", len(self.form), MAX_FORM_PARTS),
-            ("named sections", len(self.sections), MAX_PARTS),
-            ("instruments", len(self.all_choices), MAX_ROLES),
-        ):
-            if n_asked > limit:
-                raise MusicLayoutError(f"The request has {n_asked} {what}. A plan takes at most {limit}.")
-        self._check_bans()
-        self._check_events()
+    start_s: float | None = None
+    window: tuple[float, float] | None = None  # the shares of the song between which it starts
+    number: int | None = None  # it is the first, the second... of its label
+    follows: bool = False  # nothing comes between it and the part before
+    lines: tuple[str, ...] = ()
+    is_tagged: bool = True  # or else its label is a guess
+    prompt: str = ""
+    cues: tuple[Cue, ...] = ()  # for this section alone
 
     @property
-    def all_parts(self) -> list[Part]:
-        return [*self.sections, *self.form, *(event.part for event in self.events if event.part)]
+    def name(self) -> str:
+        return "drop" if self.is_drop else self.label
+
+    @cached_property
+    def words(self) -> str:
+        """Equal for lyrics that differ only in letter case, punctuation and line breaks."""
+        return re.sub(r"\W+", "", "".join(self.lines).casefold())
+
+    @cached_property
+    def min_duration_s(self) -> float:
+        return sum(max(1.0, len(line.encode(errors="replace")) / _BYTES_PER_SECOND) for line in self.lines)
 
     @property
-    def all_choices(self) -> list[Choice]:
-        """Every instrument that has to play somewhere."""
-        featured = [*(part.instrument for part in self.all_parts), *(event.instrument for event in self.events)]
-        featured += [choice for cue in self.cues if cue.action != "rests" for choice in cue.players]
-        return [choice for choice in dict.fromkeys([*self.instruments, *featured]) if choice]
+    def untimed(self) -> "Part":
+        return replace(self, start_s=None, length_s=None, n_bars=None)
 
-    def names_with(self, *extents: Extent) -> set[str]:
-        """The names of the places that a cue of these extents refers to."""
-        return {place.name for cue in self.cues if cue.extent in extents for place in cue.places}
+    def told(self, other: "Part") -> "Part":
+        """With all that another mention of the same section says."""
+        unsaid = Part(self.label)
+        said = {each.name: getattr(other, each.name) for each in fields(self)}
+        return replace(self, **{name: value for name, value in said.items() if value != getattr(unsaid, name)})
 
-    def silent_at(self, time_s: float) -> frozenset[str]:
-        """The instruments that are banned, have not come in yet or have dropped out."""
-        playing: dict[str, bool] = {}
-        for event in self.events:
-            for instrument in event.instrument:
-                if event.time_s <= time_s:
-                    playing[instrument] = event.enters
-                playing.setdefault(instrument, not event.enters)
-        return self.banned_instruments | {instrument for instrument, plays in playing.items() if not plays}
-
-    def _check_bans(self) -> None:
-        for choice in self.all_choices:
-            if self.banned_instruments.issuperset(choice):
-                raise MusicLayoutError(f"The request both asks for and bans {describe(choice)}.")
-        for part in self.all_parts:
-            if clash := self.banned_labels & part.labels:
-                raise MusicLayoutError(f"The request asks for the {part} but bans the {min(clash)}.")
-        for time_s in (0, *(event.time_s for event in self.events)):
-            if self.silent_at(time_s).issuperset(INSTRUMENTS):
-                raise MusicLayoutError(f"The request leaves no instrument to play at {time_s:g} s.")
-
-    def _check_events(self) -> None:
-        end_s = self.duration_s or MAX_GENERATION_S
-        for index, event in enumerate(self.events):
-            if not 0 <= event.time_s < end_s:
-                raise MusicLayoutError(f"The request puts {event}, but the song ends at {end_s:g} s.")
-            if event.part and event.part.label == "intro" and event.time_s:
-                raise MusicLayoutError(f"The request puts {event}, but an intro starts the song.")
-            for other in self.events[:index]:
-                opposed = event.enters != other.enters and set(event.instrument) & set(other.instrument)
-                if other.time_s == event.time_s and (opposed or (event.part and other.part)):
-                    raise MusicLayoutError(f"The request has both {other} and {event}.")
+    def __str__(self) -> str:
+        size = _bars(self.n_bars) if self.n_bars else f"{self.length_s:g} s" if self.length_s else ""
+        when = self.window and ("near the end" if self.window[1] == 1 else "in the middle")
+        when = when if self.start_s is None else f"at {clock(self.start_s)}"
+        words = (self.instrument and everyday_name(self.instrument), self.name, size and f"of {size}", when)
+        return " ".join(str(word) for word in words if word)
 
 
-def describe(choice: Choice) -> str:
-    return " or ".join(choice)
+@dataclass(frozen=True)
+class Sections:
+    """The song has these, in this order."""
+
+    parts: tuple[Part, ...]
+    is_form: bool = False  # and no others, if these can fill it
+    is_count: bool = False  # and no others of their label
+
+    def __str__(self) -> str:
+        if self.is_count:
+            return f"{len(self.parts)} \N{MULTIPLICATION SIGN} {self.parts[0]}"
+        return " > ".join(map(str, self.parts))
+
+
+@dataclass(frozen=True)
+class NoSection:
+    name: str  # a label, or "drop"
+
+    @property
+    def label(self) -> str:
+        return "build" if self.name == "drop" else self.name
+
+    def __str__(self) -> str:
+        return f"no {self.name}"
+
+
+@dataclass(frozen=True)
+class LyricTimes:
+    """The times and lengths that the lyrics give their sections are kept."""
+
+    def __str__(self) -> str:
+        return "the times in the lyrics"
+
+
+Constraint = Setting | Cue | Sections | NoSection | LyricTimes
+
+
+class Wish(NamedTuple):
+    constraint: Constraint
+    firmness: Firmness = Firmness.REQUEST
+
+
+def _bars(n_bars: int) -> str:
+    return f"{n_bars} bar" + "s" * (n_bars != 1)

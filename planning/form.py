@@ -5,199 +5,233 @@ end backwards, where the song can still be finished from.
 """
 
 import math
-import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import IntEnum
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ..layout import LABELS
-from .constraints import Part, Request
-from .prompt.lyrics import SUNG_LABELS, LyricBlock
+from .constraints import SAME_TIME_S, Part
+from .script import BRISK, FRAME_S, Script, natural_s
 
 MAX_SECTION_BARS = 32
-PACES = (2.5, 1.6, 1.0)
-"""How many times its shortest possible length a sung section gets at least: at ease, brisk, and as tight as can be."""
-
-_SLOWEST_PACE = 5.5
-_MAX_SONG_BARS = 1600  # with the limits on events and lyrics, this keeps a plan under 256 sections
-_MAX_BLOCK_S = 18
+NAMED_SECTION_BARS = 4
+MOST_STRETCH = 1.9  # of a block's natural length
+_MAX_SONG_BARS = 1600  # with the limits on times and lyrics, this keeps a plan under 256 sections
 _MAX_BUILD_BARS = 8
-_NAMED_SECTION_BARS = 4
-_RUN_UP_BARS = 24
+_ROOM_FOR_A_FRAME_S = 6
+_FILLERS = {label: Part(label) for label in LABELS}
+_INTERLUDES = ("transition", "solo", "breakdown")
 
 
-class Owed(NamedTuple):
-    """What the rest of the song has to hold."""
+class Leeway(IntEnum):
+    """What a plan may do to fit. Each allows more than the last, and the first that suffices is used."""
 
-    next_block: int
-    parts: tuple[Part, ...]
-    drop: Part | None = None  # its build has just been placed
+    NONE = 0
+    FRAMES = 1  # lyrics get an intro and an outro even where they have little time to spare
+    INTERLUDES = 2  # other sections come between those of lyrics or of a form
+    HASTE = 3  # sections are as short as they can be
+    ANY = 4  # equal words may differ in length
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(NamedTuple):
     """One possible next section."""
 
     end: int
     part: Part
-    block: LyricBlock | None
-    owed: Owed
+    next_index: int  # in the script
 
 
-def singable(blocks: Sequence[LyricBlock]) -> tuple[LyricBlock, ...]:
-    """The blocks, with any that is too long for one section cut into even pieces."""
-    pieces = []
-    for block in blocks:
-        if block.min_duration_s <= _MAX_BLOCK_S:
-            pieces.append(block)
-            continue
-        lines = [piece for line in block.lines for piece in textwrap.wrap(line, 80)]
-        size = math.ceil(len(lines) / math.ceil(block.min_duration_s / _MAX_BLOCK_S))
-        pieces += [replace(block, lines=tuple(lines[at : at + size])) for at in range(0, len(lines), size)]
-    return tuple(pieces)
+class _Step(NamedTuple):
+    part: Part
+    next_index: int
+    fewest: int  # bars
+    most: int
+    starts: int
+    ends: int
 
 
 class Form:
-    """The bar lines of one song, and the ways through them. Each event starts a bar; the bar before takes the slack."""
+    """One song's bar lines, and the ways through them. A fixed time starts a bar; the bar before takes the slack."""
 
-    def __init__(
-        self, request: Request, blocks: Sequence[LyricBlock], duration_s: float, bar_s: float, pace: float
-    ) -> None:
-        self.request, self.blocks, self.bar_s, self.pace = request, blocks, bar_s, pace
-        self.times_s = [0.0]
-        self._next_anchor: list[int] = []
-        for start_s, end_s in pairwise(sorted({0.0, duration_s, *(event.time_s for event in request.events)})):
-            n_bars = max(1, round((end_s - start_s) / bar_s))
-            self.times_s += [*(round(start_s + bar * bar_s, 3) for bar in range(1, n_bars)), end_s]
-            self._next_anchor += [len(self.times_s) - 1] * n_bars
-        self.n_bars = len(self._next_anchor)
-        self._timed = {self.times_s.index(event.time_s): event.part for event in request.events if event.part}
-        self._drop_lines = sum(1 << line for line, part in self._timed.items() if part.is_drop)
-        self._outro_line = min((at for at, part in self._timed.items() if part.label == "outro"), default=self.n_bars)
-        self._written_labels = {block.label for block in blocks}
-        self._block_s = [block.min_duration_s for block in blocks]
-        self._block_parts = request.form or [Part(block.label) for block in blocks]
-        barred = request.banned_labels | request.counted_labels | set(SUNG_LABELS if blocks else ())
-        if request.form and pace > 1:  # other sections join a form only if it cannot fill the song without them
-            barred = frozenset(LABELS)
-        # "No drums until the chorus" needs a section before the chorus, and "after the bridge" one after the bridge.
-        self._never_first = request.names_with("before") - {"intro", *map(str, request.form[:1])}
-        self._never_last = request.names_with("after", "next") - {"outro", *map(str, request.form[-1:])}
-        self._free_parts = [Part(label) for label in LABELS if label not in barred]
-        self._finishable: dict[Owed, int] = {}
-        self.opening = Owed(0, request.sections)
+    def __init__(self, script: Script, duration_s: float, bar_s: float, leeway: Leeway) -> None:
+        self.script, self.duration_s, self.bar_s, self.leeway = script, duration_s, bar_s, leeway
+        self._fixed_s = [*(time_s for time_s in script.times_s if time_s < duration_s - SAME_TIME_S), duration_s]
+        n_bars = (max(1, round((end_s - start_s) / bar_s)) for start_s, end_s in pairwise(self._fixed_s))
+        self.anchors = [0, *accumulate(n_bars)]
+        self.n_bars = self.anchors[-1]
+        self.timed = {self.line_at(part.start_s or 0): part for part in script.timed}
+        self.drop_lines = sum(1 << line for line, part in self.timed.items() if part.is_drop)
+        self._outro_line = min((at for at, part in self.timed.items() if part.label == "outro"), default=self.n_bars)
+        self.has_frames = script.is_lyrics and self.spares_frames(duration_s - sum(map(natural_s, script.parts)), 2)
+        self.parts = self._with_equal_lengths() if script.is_lyrics and leeway < Leeway.ANY else script.parts
+
+    @cached_property
+    def times_s(self) -> list[float]:
+        segments = zip(self._fixed_s, pairwise(self.anchors), strict=False)
+        inner = ([s, *(round(s + bar * self.bar_s, 3) for bar in range(1, b - a))] for s, (a, b) in segments)
+        return [*(time_s for times_s in inner for time_s in times_s), self.duration_s]
 
     @property
     def is_possible(self) -> bool:
-        return self.n_bars <= _MAX_SONG_BARS and bool(self._finishable_from(self.opening) & 1)
+        is_inside = self.script.times_s[-1] <= self.duration_s + SAME_TIME_S and self.n_bars not in self.timed
+        return is_inside and self.n_bars <= _MAX_SONG_BARS and bool(self._finishable[0] & 1)
 
-    def moves(self, start: int, owed: Owed) -> list[Move]:
+    def line_at(self, time_s: float) -> int:
+        return self.anchors[bisect_right(self._fixed_s, time_s + SAME_TIME_S) - 1]
+
+    def anchor_after(self, line: int) -> int:
+        return self.anchors[bisect_right(self.anchors, line)]
+
+    def spares_frames(self, spare_s: float, n_frames: int) -> bool:
+        return spare_s >= n_frames * _ROOM_FOR_A_FRAME_S
+
+    def moves(self, start: int, index: int) -> list[Move]:
         moves = []
-        for part, index, after in self._steps(start, owed, self._free_parts):
-            ends = self._ends(start, part, index, after) & self._finishable_from(after)
-            block = None if index is None else self.blocks[index]
-            moves += [Move(end, part, block, after) for end in range(start, ends.bit_length()) if ends >> end & 1]
+        for step in self._steps(index, bisect_right(self.anchors, start) - 1, every_filler=True):
+            if step.starts >> start & 1:
+                ends = _span(start + step.fewest, start + step.most) & step.ends & self._finishable[step.next_index]
+                moves += [
+                    Move(end, step.part, step.next_index) for end in range(start, ends.bit_length()) if ends >> end & 1
+                ]
         return moves
 
-    def suits_next_event(self, start: int, move: Move) -> bool:
-        """The LM does not know that an event is coming, so it would leave scraps before it or give a drop away."""
-        anchor = self._next_anchor[start]
-        if anchor == self.n_bars or move.end == anchor or move.block:
-            return True
-        drop_is_near = self._drop_lines >> anchor & 1 and anchor - start <= _RUN_UP_BARS
-        gives_it_away = drop_is_near and move.part.label in ("chorus", "hook", "build") and start not in self._timed
-        return not gives_it_away and anchor - move.end >= _NAMED_SECTION_BARS and move.end - start > 1
+    @cached_property
+    def _finishable(self) -> list[int]:
+        """For each index of the script, the lines from which the song can be finished with the parts from there on."""
+        lines = [0] * len(self.parts) + [1 << self.n_bars]
+        for index in reversed(range(len(lines))):
+            for segment in reversed(range(len(self.anchors) - 1)):
+                steps, known = list(self._steps(index, segment, every_filler=False)), -1
+                while known != lines[index]:
+                    known = lines[index]
+                    for step in steps:
+                        lines[index] |= (
+                            _widened(lines[step.next_index] & step.ends, step.fewest, step.most) & step.starts
+                        )
+            if not lines[index]:
+                break
+        return lines
 
-    def leads_to_drop(self, move: Move) -> bool:
-        is_next_in_form = any(part.is_drop for part in self.request.form[move.owed.next_block :][:1])
-        return is_next_in_form or move.owed.drop is not None or bool(self._drop_lines >> move.end & 1)
+    def _steps(self, index: int, segment: int, every_filler: bool) -> Iterator[_Step]:
+        """The ways to go on from within a segment between two fixed times."""
+        first, last = self.anchors[segment : segment + 2]
+        due, timed = self.parts[index] if index < len(self.parts) else None, self.timed.get(first)
+        untimed = _span(first + bool(timed), last - 1)
+        if timed and due and self.script.is_whole and due.label == timed.label:
+            yield self._step(replace(due, n_bars=None).told(timed), index, index + 1, 1 << first, segment)
+        is_written = timed and self.script.is_whole and any(part.label == timed.label for part in self.parts)
+        if timed and not (due and due.follows) and not (is_written and self.leeway < Leeway.ANY):
+            yield self._step(timed, index, index, 1 << first, segment)
+        if due:
+            starts = untimed if due.start_s is None else untimed & 1 << self.line_at(due.start_s)
+            yield self._step(due, index, index + 1, starts, segment)
+        if not (due and due.follows):
+            for label in self._fillers(index, every_filler):
+                yield self._step(_FILLERS[label], index, index, untimed, segment)
 
-    def _finishable_from(self, owed: Owed) -> int:
-        if owed not in self._finishable:
-            # Any other free label can go wherever the first ordinary one can.
-            limited = {"intro", "outro", "build", *self._never_first, *self._never_last}
-            special = [part for part in self._free_parts if part.label in limited]
-            free_parts = special + [part for part in self._free_parts if part not in special][:1]
-            self._finishable[owed] = (owed == Owed(len(self.blocks), ())) << self.n_bars
-            for start in reversed(range(self.n_bars)):
-                if any(
-                    (ends := self._ends(start, part, index, after)) and ends & self._finishable_from(after)
-                    for part, index, after in self._steps(start, owed, free_parts)
-                ):
-                    self._finishable[owed] |= 1 << start
-        return self._finishable[owed]
+    def _fillers(self, index: int, every_filler: bool) -> list[str]:
+        script, labels = self.script, list(LABELS)
+        if script.is_whole:
+            before = self.parts[index - 1].label if index else None
+            labels = ["build"] * (bool(self.drop_lines) and before != "prechorus")
+            if self.has_frames or self.leeway >= (Leeway.FRAMES if script.is_lyrics else Leeway.INTERLUDES):
+                edges = {"intro": 0, "outro": len(self.parts)}
+                labels += [label for label, at in edges.items() if index == at and script.lacks(label)]
+            is_a_gap = index < len(self.parts) and self.parts[index].start_s is not None
+            if self.leeway >= Leeway.INTERLUDES and (before not in ("prechorus", "build") or is_a_gap):
+                labels += _INTERLUDES
+        counted = {part.label for part in self.parts[index:] if part.number}
+        labels = [label for label in labels if label not in script.barred and label not in counted]
+        # Any other label can go wherever the first ordinary one can.
+        special = {"intro", "outro", "build", *script.never_first, *script.never_last}
+        ordinary = next((label for label in labels if label not in special), None)
+        return [label for label in labels if every_filler or label in special or label == ordinary]
 
-    def _steps(self, start: int, owed: Owed, free_parts: list[Part]) -> Iterator[tuple[Part, int | None, Owed]]:
-        """Each part that may start here, the index of its lyrics if it has any, and what is owed after it."""
-        timed = self._timed.get(start)
-        if timed and owed.drop:
-            return
-        if due := timed or owed.drop:
-            candidates = [(due, owed.parts)]
-        else:
-            candidates = [(part, owed.parts) for part in free_parts]
-            if owed.next_block < len(self.blocks):
-                yield self._block_parts[owed.next_block], owed.next_block, Owed(owed.next_block + 1, owed.parts)
-            for part in owed.parts:
-                others = tuple(other for other in owed.parts if other is not part)
-                if part.is_drop:
-                    yield Part("build"), None, Owed(owed.next_block, others, part)
-                else:
-                    candidates.append((part, others))
-        next_label = self.blocks[owed.next_block].label if owed.next_block < len(self.blocks) else None
-        for part, parts in candidates:
-            if (due or parts != owed.parts) and part.label == next_label:
-                yield part, owed.next_block, Owed(owed.next_block + 1, parts)
-            if part.is_drop or part.label not in self._written_labels or (not due and parts == owed.parts):
-                yield part, None, Owed(owed.next_block, parts)
-
-    def _ends(self, start: int, part: Part, index: int | None, after: Owed) -> int:
-        anchor = self._next_anchor[start]
-        fewest, most = self._size(start, part, index, after)
-        ends = _span(start + fewest, min(start + most, anchor))
-        if self.pace > 1:
-            ends &= ~(1 << (anchor - 1))  # no one-bar stub
-        is_build = part.label == "build" and (anchor - start <= _MAX_BUILD_BARS or self._is_named(part))
-        if not (is_build or (start in self._timed and part.length_s)):
-            ends &= ~self._drop_lines
-        if part.label in self._never_last:
+    def _step(self, part: Part, index: int, next_index: int, starts: int, segment: int) -> _Step:
+        first, last = self.anchors[segment : segment + 2]
+        is_filler, is_scripted = part is _FILLERS[part.label], next_index > index
+        ends = _span(first + 1, last)
+        fewest, most = self._size(part, is_filler, segment)
+        if part.start_s is not None and part.length_s:
+            ends &= 1 << self.line_at(part.start_s + part.length_s)
+        elif self.leeway < Leeway.HASTE:
+            ends &= ~(1 << (last - 1))  # no one-bar stub
+        if part.label == "build":
+            leads_to_drop = self.drop_lines >> last & 1 or (
+                next_index < len(self.parts) and self.parts[next_index].is_drop
+            )
+            most = min(most, _MAX_BUILD_BARS) if leads_to_drop and part == part.untimed else most
+            ends &= self.drop_lines if is_filler and self.script.is_whole else ends
+        elif not (self.script.is_lyrics or (part.start_s is not None and part.length_s)):
+            ends &= ~self.drop_lines
+        if part.window:
+            starts &= _span(*(round(share * self.n_bars) for share in part.window))
+        if part.name in self.script.never_first and part.start_s is None:
+            starts &= ~1
+        if part.name in self.script.never_last:
             ends &= ~(1 << self.n_bars)
-        if part.label in self._never_first and start == 0 and start not in self._timed:
-            return 0
         # Lyrics may put an intro or an outro anywhere, except that one which opens or closes them does so for the song.
-        if part.label == "intro" and start and not index:
-            return 0
-        if start >= self._outro_line:
-            return ends if part.label == "outro" else 0
-        if part.label == "outro" and index in (None, len(self.blocks) - 1):
-            return ends & 1 << self.n_bars
-        if part.instrument and self.request.silent_at(self.times_s[start]).issuperset(part.instrument):
-            return 0
-        return ends
+        if part.label == "intro" and not (is_scripted and index) and not (part.start_s and part.length_s):
+            starts &= 1
+        if part.label != "outro":
+            starts &= _span(0, self._outro_line - 1)
+        elif first < self._outro_line and not (is_scripted and next_index < len(self.parts)):
+            ends &= 1 << self.n_bars
+        return _Step(part, next_index, fewest, most, starts, ends)
 
-    def _is_named(self, part: Part) -> bool:
-        return not any(part is free for free in self._free_parts)
-
-    def _size(self, start: int, part: Part, index: int | None, after: Owed) -> tuple[int, int]:
+    def _size(self, part: Part, is_filler: bool, segment: int) -> tuple[int, int]:
         """The fewest and the most bars."""
-        anchor = self._next_anchor[start]
-        needed_s = 0.0 if index is None else self._block_s[index]
-        slack_s = self.bar_s - (self.times_s[anchor] - self.times_s[anchor - 1])  # the last bar may be short
-        needed = max(1, math.ceil((needed_s + max(0, slack_s)) / self.bar_s - 1e-3)) if needed_s else 1
+        n_bars = self.anchors[segment + 1] - self.anchors[segment]
+        shortfall_s = max(0.0, n_bars * self.bar_s - (self._fixed_s[segment + 1] - self._fixed_s[segment]))
+        needed = self._bars_for(part.min_duration_s + shortfall_s) if part.lines else 1
+        if part.start_s is not None and part.length_s:
+            return needed, n_bars
         if asked := part.n_bars or (part.length_s and max(1, round(part.length_s / self.bar_s))):
             return max(needed, int(asked)), int(asked)
-        most = _MAX_BUILD_BARS if after.drop else MAX_SECTION_BARS
-        if self.pace == 1:
-            return needed, most
-        if needed_s:
-            fewest = max(needed, min(most, round(needed_s * self.pace / self.bar_s)))
-            return fewest, min(most, max(fewest + 2, math.ceil(needed_s * _SLOWEST_PACE / self.bar_s)))
-        is_named = index is not None or after.drop or self._is_named(part)
-        if start in self._timed:
-            return min(_NAMED_SECTION_BARS, anchor - start), most
-        return _NAMED_SECTION_BARS if is_named else 1, most
+        longest = max(MAX_SECTION_BARS, self._bars_for(natural_s(part)) * bool(part.lines))
+        if self.leeway >= Leeway.HASTE or is_filler:
+            return needed, longest
+        if not self.script.is_lyrics:
+            return min(NAMED_SECTION_BARS, n_bars if part.start_s is not None else NAMED_SECTION_BARS), longest
+        fewest = max(needed, 2, round(BRISK * part.min_duration_s / self.bar_s)) if part.start_s is None else needed
+        return fewest, max(fewest + 1, self._bars_for(MOST_STRETCH * natural_s(part)))
+
+    def _bars_for(self, length_s: float) -> int:
+        return math.ceil(length_s / self.bar_s - 1e-3)
+
+    def _with_equal_lengths(self) -> list[Part]:
+        """Words that return get their size now, as their share of the song. The others then make up the length."""
+        parts = self.script.parts
+        frames_s = FRAME_S * sum(map(self.script.lacks, ("intro", "outro"))) * self.has_frames
+        stretch = min(self.duration_s / (sum(map(natural_s, parts)) + frames_s), MOST_STRETCH - 0.3)
+        n_heard = Counter(part.words for part in parts if part.lines and part == part.untimed)
+        sizes: dict[str, int] = {}
+        for part in (part for part in parts if n_heard[part.words] > 1):
+            share = natural_s(part) * stretch / self.bar_s
+            phrase = next((n for n in (4, 2) if abs(round(share / n) * n - share) <= 0.15 * share), 1)
+            needed = self._bars_for(part.min_duration_s + self.bar_s / 2)
+            sizes.setdefault(
+                part.words, max(needed, round(share / phrase) * phrase if self.leeway < Leeway.HASTE else int(share))
+            )
+        return [
+            replace(part, n_bars=sizes[part.words]) if part.words in sizes and part == part.untimed else part
+            for part in parts
+        ]
 
 
 def _span(first: int, last: int) -> int:
     return (1 << (last + 1)) - (1 << first) if first <= last else 0
+
+
+def _widened(ends: int, fewest: int, most: int) -> int:
+    """The lines that lie from `fewest` to `most` bars before any of `ends`."""
+    lines, width = ends >> fewest if fewest <= most else 0, 1
+    while lines and width <= most - fewest:
+        shift = min(width, most - fewest + 1 - width)
+        lines, width = lines | lines >> shift, width + shift
+    return lines

@@ -21,8 +21,8 @@ from musiclayout.generation import compose, load_model, plan, render
 from musiclayout.layout import parse_layout, to_json, to_text
 from musiclayout.midi.extraction import extract_layout
 from musiclayout.midi.reading import parse_midi
+from musiclayout.planning import read_request
 from musiclayout.planning.prompt.lyrics import parse_lyrics
-from musiclayout.planning.request import read_request
 from tests.midi.files import band, chunk, midi
 from tests.songs import FULL, SHORT, section, song
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import safetensors.torch
 import torch
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 
 from musiclayout.audio.files import encode_audio, read_attachment
@@ -29,13 +29,13 @@ from musiclayout.layout.form import rewrite_form
 from musiclayout.layout.region import Region
 from musiclayout.midi.extraction import extract_layout
 from musiclayout.midi.reading import parse_midi
-from musiclayout.planning.prompt.lyrics import assign_lyrics, parse_lyrics
-from musiclayout.planning.request import read_request
+from musiclayout.planning import Planner, assign_lyrics, import_layout, read_request
 
 from .layout.test_formats import PAPER
 from .layout.test_formats import SONG as SAMPLE
 from .midi.files import band, marker, metre, midi, tempo
 from .midi.test_reading import SAME_AS_CLEAN
+from .planning.test_composition_plan import CHUNKS, SECTIONS
 from .planning.test_plan import LYRICS, Indifferent
 from .songs import QUIET, SONG, section, song
 
@@ -53,7 +53,8 @@ CLAUSES = (
     "drop at 0:20|0:10-0:30 verse|sax solo|no intro|no verse|no chorus|drums drop out at 0:25|starts with the chorus|"
     "ends with piano only|only piano|no bass|quiet build|40 seconds|3 seconds|16 bars|90 bpm|3/4"
 )
-LAYOUTS = (SAMPLE, PAPER, to_text(parse_layout(SAMPLE)))
+EVENTS = "drop at 0:20|verse at 0:10|outro at 0:30|sax solo at 0:02|bass in at 0:25|no drums until the second chorus"
+LAYOUTS = (json.dumps(SECTIONS), json.dumps(CHUNKS), SAMPLE, PAPER, to_text(parse_layout(SAMPLE)))
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
@@ -95,10 +96,18 @@ def test_prompts(prompt, entry):
             read_request(prompt, **inputs)
 
 
-@fuzz(25, joined(CLAUSES, ". ", 4), st.sampled_from(["", LYRICS]), st.integers(0, 99))
-def test_a_request_that_is_accepted_can_be_planned(prompt, lyrics, seed):
-    with result_or_message():
-        plan(Indifferent(), prompt, lyrics=lyrics, seed=seed)
+@fuzz(60, joined(CLAUSES, ". ", 5) | joined(PHRASES, " ", 14), st.sampled_from(["", LYRICS]), st.integers(0, 99))
+def test_any_prose_is_planned(prompt, lyrics, seed):
+    plan(Indifferent(), prompt, lyrics=lyrics, seed=seed)
+
+
+@fuzz(40, joined(EVENTS, ",", 3), st.sampled_from([None, 3, 40]), st.sampled_from(["", LYRICS]), st.integers(0, 99))
+def test_inputs_that_are_accepted_can_be_planned(events, duration_s, lyrics, seed):
+    try:
+        planner = Planner(read_request("", lyrics=lyrics, events=events, duration_s=duration_s))
+    except MusicLayoutError:
+        reject()
+    assert duration_s in (None, planner.plan(Indifferent(), seed).duration_s)
 
 
 def with_one_value_replaced(original):
@@ -111,15 +120,18 @@ def with_one_value_replaced(original):
 @fuzz(400, st.one_of(*map(damaged_text, LAYOUTS), *map(with_one_value_replaced, LAYOUTS), JSON_VALUES.map(json.dumps)))
 def test_layouts(text):
     with result_or_message():
-        layout = parse_layout(text)
+        layout = import_layout(text)
         assert parse_layout(to_json(layout).encode().decode()) == layout and to_text(layout)
 
 
-@fuzz(100, damaged_text(LYRICS) | joined("[|]|Verse|Chorus|x2|:|\n|\n\n|la|【|】|*|(|)", "", 14))
-def test_lyrics(text):
+@fuzz(
+    100,
+    damaged_text(LYRICS) | joined("[|]|Verse|Chorus|x2|:|\n|\n\n|la|【|】|*|(|)|00:09|0:30|-|Am|8 bars|End", "", 14),
+)
+def test_any_lyrics_are_planned(text):
+    plan(Indifferent(), "", lyrics=text)
     with result_or_message():
-        assert all(block.min_duration_s >= 0 for block in parse_lyrics(text))
-        assign_lyrics(SONG, text)
+        assign_lyrics(SONG, read_request("", lyrics=text))
 
 
 @fuzz(100, joined("verse|s1|a|drums|:low|:med|,|;| |8|0|1e9|nan|-1|bar 3|0:07|s|.|٣", "", 8), st.integers(0, 4))

@@ -8,6 +8,12 @@ from torch import Tensor
 
 from .grid import BeatGrid
 
+# A bag of words would take "not sad" for "sad", and "drum and bass" for two instruments.
+_NEGATED = re.compile(
+    r"\b(?:no|not(?! only| just)|never|without|nothing|avoid|\w+n't)\b(?: (?!with\b|but\b|and\b)[\w-]+){1,3}"
+)
+_DRUM_AND_BASS = re.compile(r"\bd(?:rum ?(?:and|&|'?n'?) ?bass|&b)\b")
+
 
 def split_words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
@@ -25,9 +31,9 @@ class Lexicon:
         return len(self.phrases)
 
     def ids(self, text: str) -> list[int]:
-        """The known phrases of `text` in order. Other words are passed over."""
+        """The known phrases of `text` in order. Other words, and negated ones, are passed over."""
         found = []
-        words = split_words(text)[::-1]
+        words = split_words(_DRUM_AND_BASS.sub("dnb", _NEGATED.sub("", text.casefold())))[::-1]
         while words:
             word = words.pop()
             if words and (word + words[-1] in self._own or word + words[-1] in self.synonyms):

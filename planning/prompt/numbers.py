@@ -1,13 +1,10 @@
 """Times, tempo, key and metre as a prompt says them. The patterns expect text that has been through `scannable`."""
 
 import re
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterator
 
-from ...errors import MusicLayoutError
 from ...layout import parse_key, parse_time
-
-Value = TypeVar("Value")
+from ..constraints import Setting
 
 _UNITS = "one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
@@ -22,30 +19,41 @@ _DIGITS = r"(?<![\d.:/'])(?<!\b\d,)[0-9]{1,6}(?:\.[0-9]{1,6})?"
 _UNDER_100 = rf"(?:(?:{_TENS})(?: (?:{_UNITS}))?|{_TEENS}|{_UNITS})"
 NUMBER = rf"(?:{_DIGITS}|(?:(?:{_UNITS}) )?hundred(?:(?: and)? {_UNDER_100})?|{_UNDER_100})"
 _SECONDS = r"(?:seconds?|secs?)"
-CLOCK = r"(?<![\d:.])(?:[0-9]{1,2}:)?[0-9]{1,2}:[0-5][0-9](?:\.[0-9]{1,3})?(?! ?[ap]\.?m\b)"
+CLOCK = r"(?<![\d:.])(?:[0-9]{1,2}:)?[0-9]{1,2}:[0-5][0-9](?:\.[0-9]{1,3})?(?![:;]?\d| ?[ap]\.?m\b)"
 TIME = (
     rf"(?:{CLOCK}(?: min(?:ute)?s?)?"
-    rf"|half an? (?:minute|hour)|(?:{NUMBER} ?hours?|an hour(?= long))"
+    rf"|half an? (?:minute|hour)|(?:{NUMBER} ?hours?|an hour(?= long| of))"
     rf"|(?:{NUMBER}(?: and a half)?|a) ?min(?:ute)?s?(?: and a half|(?: and)? ?{NUMBER} ?(?:{_SECONDS}|s)"
-    r"| [0-5][0-9](?= ?(?:$|[,.;]|long)))?"
-    rf"|{_DIGITS}m(?: ?[0-9]{{1,2}}s|[0-5][0-9])|{NUMBER} ?{_SECONDS}|{_DIGITS} ?s)\b"
+    r"| [0-5][0-9]\b(?! ?(?:bpm|bar|beat|bit|string|[/%])))?"
+    rf"|{_DIGITS}m(?: ?[0-9]{{1,2}}s|[0-5][0-9])|[0-9]{{1,2}}'[0-5][0-9]|{NUMBER} ?{_SECONDS}|{_DIGITS} ?s)\b"
 )
 _AMOUNT = re.compile(rf"(half an?|{NUMBER}|\ban?\b)( and a half)? ?([hms])[a-z]*( and a half)?")
+_TEMPI = r"((?<![\d.])[0-9]{2,3}(?:\.[0-9]{1,3})?)(?:(?: +| to | and |~)([0-9]{2,3})(?![\d/:]| ?(?:s\b|se|m|bar)))?"
 _BPM = re.compile(
-    rf"({_DIGITS}) ?(?:bpm|bmp|beats (?:per|a) minute)(?![a-z])"
-    rf"|(?:\b(?:bpm|tempo)|♩) ?(?:of|is|at|around|[:=])? ?((?<=:)[0-9]{{2,3}}|{_DIGITS})\b(?![/:]| ?(?:s|sec|min|bar))",
+    rf"{_TEMPI} ?(?:bpm|bmp|beats (?:per|a) minute)(?![a-z])"
+    rf"|(?:\b(?:bpm|tempo)|♩)(?: ?(?:of|is|at|around|about|[:=~\"]))* *{_TEMPI}\b(?![/:]| ?(?:s\b|sec|min|bar))",
     re.IGNORECASE,
 )
 _METRE = re.compile(r"(?<![\d/])([2-9]|1[1-3]) ?/ ?(2|4|8)(?![\d/]| (?:of|notes?)\b)")
-_NAMED_METRES = {r"waltz|three (?:four|quarter) time": "3/4", r"six eight": "6/8", r"common time|four four": "4/4"}
+_NAMED = {
+    r"waltz|three (?:four|quarter) time": Setting("time_signature", "3/4"),
+    r"six eight": Setting("time_signature", "6/8"),
+    r"common time|four four": Setting("time_signature", "4/4"),
+    r"(?:a )?minor (?:key|scale)": Setting("minor", True),
+    r"(?:a )?major (?:key|scale)": Setting("minor", False),
+    r"not (?:too |very )?(?:fast|quick)": Setting("tempi", (60, 120)),
+    r"not (?:too |very )?slow": Setting("tempi", (90, 180)),
+}
 _KEY = re.compile(
-    r"(?P<lead>\bin |\bkey(?: of| is| ?[:=])? ?)?(?<![\w'&/])(?P<tonic>[a-g](?:[#♯b♭]| ?sharp| ?flat)?)"
+    r"(?P<lead>\bin |\bkey(?: ?scale)?(?: of| is| ?[:=])? *)?(?<![\w'&/#])(?P<tonic>[a-g](?:[#♯b♭]| ?sharp| ?flat)?)"
     r"(?P<mode> ?(?:major|minor|maj|min)|m)?(?![\w#'&])",
     re.IGNORECASE,
 )
+CHORD = r"[A-G][#♯b♭]?(?:maj|min|dim|aug|sus|add|m|M|[#b]?[0-9]{1,2}|[+°ø]){0,4}(?:/[A-G][#♯b♭]?)?(?![\w#'])"
+_CHORDS = re.compile(rf"\b{CHORD}(?:[ ,|>]+{CHORD}){{2,}}")
 _PHRASE_END = re.compile(r" ?(?:$|[^\w ]|\d|(?:at|with|without|and|for|in|that|but|no)\b)", re.IGNORECASE)
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as Chinese and Japanese keyboards type ASCII
-_ONE_FOR_ONE = {**_FULL_WIDTH, **str.maketrans("-_\u2011\u2013\u2019\u2014\u2192\u00d7", "    ',>x")}
+_ONE_FOR_ONE = {**_FULL_WIDTH, **str.maketrans("-_*\t\r\xa0\u2011\u2013\u2014\u2019\u2192\u00d7、。", "         '>x,.")}
 
 
 def scannable(prompt: str) -> str:
@@ -64,8 +72,8 @@ def number_in(text: str) -> float:
 
 def seconds_in(text: str) -> float:
     """The value of a lower-case match of TIME."""
-    if ":" in text:
-        return parse_time(text.split()[0])
+    if re.search("[:']", text):
+        return parse_time(text.replace("'", ":").split()[0])
     text = re.sub(r"(?<=\d)$", "s", text)  # "1 minute 30"
     return sum(
         (0.5 if number.startswith("half") else number_in(number) + 0.5 * bool(half_before or half_after))
@@ -74,42 +82,34 @@ def seconds_in(text: str) -> float:
     )
 
 
-def the_one(what: str, values: Iterable[Value]) -> Value | None:
-    distinct = list(dict.fromkeys(values))
-    if len(distinct) > 1:
-        first, second = (f"{value:g}" if isinstance(value, float) else value for value in distinct[:2])
-        raise MusicLayoutError(f"The prompt gives more than one {what}: {first} and {second}. A song has one.")
-    return distinct[0] if distinct else None
-
-
-def bpm_in(text: str) -> float | None:
-    return the_one("tempo", (float(before or after) for before, after in _BPM.findall(text)))
-
-
-def time_signature_in(text: str) -> str | None:
-    named = (metre for name, metre in _NAMED_METRES.items() if re.search(rf"\b(?:{name})\b", text, re.IGNORECASE))
-    return the_one("time signature", map("/".join, _METRE.findall(text))) or next(named, None)
-
-
-def key_in(text: str) -> str | None:
-    keys = (match for match in _KEY.finditer(text) if _is_key(match))
-    return the_one("key", (str(parse_key(match["tonic"] + (match["mode"] or ""))) for match in keys))
-
-
-def minor_in(text: str) -> bool | None:
-    """Whether the prompt asks for a minor key or a major one, if it asks for just one of them."""
-    modes = set(re.findall(r"\b(major|minor) key\b", text.lower()))
-    return modes == {"minor"} if len(modes) == 1 else None
+def settings_in(text: str) -> Iterator[tuple[range, Setting | None]]:
+    """Where the text gives a tempo, key or metre. None is for chords, which look like keys and fix nothing."""
+    for match in _CHORDS.finditer(text):
+        yield range(*match.span()), None
+    for match in _BPM.finditer(text):
+        tempi = [float(bpm) for bpm in match.groups() if bpm]
+        is_range = len(tempi) == 2 and tempi[0] < tempi[1] < 1.5 * tempi[0]
+        if not is_range and match[2]:  # "blink 182 90 bpm"
+            yield range(match.start(2), match.end()), Setting("bpm", tempi[1])
+        else:
+            yield range(*match.span()), Setting("tempi", tuple(tempi)) if is_range else Setting("bpm", tempi[0])
+    for match in _METRE.finditer(text):
+        yield range(*match.span()), Setting("time_signature", "/".join(match.groups()))
+    for match in filter(_is_key, _KEY.finditer(text)):
+        yield range(*match.span()), Setting("key", str(parse_key(match["tonic"] + (match["mode"] or ""))))
+    for name, setting in _NAMED.items():
+        yield from ((range(*match.span()), setting) for match in re.finditer(rf"(?i)\b(?:{name})\b", text))
 
 
 def _is_key(match: re.Match[str]) -> bool:
     lead, tonic, mode = ((match[group] or "").strip() for group in ("lead", "tonic", "mode"))
     ends_phrase = _PHRASE_END.match(match.string, match.end()) is not None
-    if len(mode) <= 1:  # "in C", "in Am", "key of g"
-        if lead.lower().startswith("key"):
-            return ends_phrase or tonic != "a"
-        return bool(lead) and tonic[0].isupper() and ends_phrase
-    if tonic.lower() != "a" or ends_phrase or lead.lower().startswith("key"):
-        return True
+    before = match.string[max(0, match.start("tonic") - 8) : match.start("tonic")].rstrip(" ")[-1:]
+    if lead.lower().startswith("key"):
+        return ends_phrase or tonic != "a" or len(mode) > 1
+    if len(mode) <= 1:  # "in C", "F#m", "techno, Am, hypnotic"; but not "I am" or "5 AM"
+        is_plain = mode == "m" and (len(tonic) > 1 or (tonic.isupper() and ends_phrase and not before.isdigit()))
+        stands_alone = before in ("", ",", "|", "\n") and (mode == "m" or len(tonic) > 1)
+        return is_plain or (ends_phrase and tonic[0].isupper() and (bool(lead) or stands_alone))
     # "A minor change" starts with an article; a capital in mid-sentence does not.
-    return tonic == "A" and match.string[: match.start("tonic")].rstrip()[-1:] not in ("", ".", "!", "?")
+    return tonic.lower() != "a" or ends_phrase or (tonic == "A" and before not in ("", ".", "!", "?", "\n"))

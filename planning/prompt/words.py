@@ -1,95 +1,124 @@
-"""The English names of instruments and sections, as patterns for lower-case `scannable` text."""
+"""Cutting a prompt into words of the kinds in words.yaml. Any other is a WORD, which asks for nothing."""
 
 import re
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import yaml
 
 from ...layout import LABELS
 from ...layout.instrument_names import CATEGORIES_BY_NAME
 from ..constraints import Choice, Part
-from .numbers import NUMBER, TIME, number_in, seconds_in
+from .numbers import CLOCK, NUMBER, TIME, number_in, scannable, seconds_in, settings_in
+from .tokens import Phrase, Token
 
-_PART_NAMES = {label: Part(label) for label in LABELS} | {
-    "introduction": Part("intro"),
-    "pre chorus": Part("prechorus"),
-    "refrain": Part("chorus"),
-    "build up": Part("build"),
-    "buildup": Part("build"),
-    "interlude": Part("transition"),
-    **dict.fromkeys(("drop", "bass drop", "beat drop", "climax"), Part("chorus", is_drop=True)),
+VOICE = ("choir_voice",)
+DROP = Part("chorus", is_drop=True)
+PARTS = {label: Part(label) for label in LABELS} | {
+    name: part
+    for part, names in {
+        Part("intro"): "introduction",
+        Part("verse"): "loop, main theme, head",
+        Part("prechorus"): "pre chorus",
+        Part("chorus"): "refrain",
+        Part("build"): "build up, buildup",
+        Part("transition"): "interlude",
+        Part("breakdown"): "break",
+        Part("outro"): "coda, sting",
+        DROP: "drop, bass drop, beat drop, climax, hit, peak, impact",
+    }.items()
+    for name in names.split(", ")
 }
-# "Orchestral" in a prompt is a genre. Voices can be banned, but asking for them does not ask for a choir.
-_INSTRUMENTS = {name: choice for name, choice in CATEGORIES_BY_NAME.items() if name not in ("other", "orchestral")}
-_VOICES = ("vocal", "voice", "singing", "singer", "lyric")
-BANNABLE_NAMES = _INSTRUMENTS | dict.fromkeys(_VOICES, ("choir_voice",)) | dict.fromkeys(("beat", "kick"), ("drums",))
+# "Orchestral" in a prompt is a genre.
+_INSTRUMENTS: dict[str, tuple[Choice, ...]] = {
+    name: (choice,) for name, choice in CATEGORIES_BY_NAME.items() if name not in ("other", "orchestral")
+}
+_INSTRUMENTS["full band"] = (("drums",), ("bass",))
+LOOSE_NAMES: dict[str, tuple[Choice, ...]] = {
+    **dict.fromkeys(("vocal", "voice", "singing", "singer", "lyric"), (VOICE,)),
+    **dict.fromkeys(("beat", "kick", "schlagzeug", "batería", "bateria", "batterie"), (("drums",),)),
+    **dict.fromkeys((f"electronic{noun}" for noun in ("s", " stuff", " sound", " element")), _INSTRUMENTS["synth"]),
+    "keys": _INSTRUMENTS["keyboard"],
+}
+"""These can be banned or told to enter, but "a lo-fi beat with vocals" asks for no drums and no choir."""
+_PLAYERS = _INSTRUMENTS | LOOSE_NAMES
+_ORDINALS = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "last": -1, "final": -1}
 
 
-def _any_of(names: Collection[str]) -> str:
-    # A plural that could match in two ways would double the backtracking with each entry of a list.
-    singulars = [name for name in names if not (name.endswith("s") and name[:-1] in names)]
-    return rf"(?:{'|'.join(sorted(singulars, key=len, reverse=True))})(?:e?s)?"
+def _any_of(names: Iterable[str]) -> str:
+    return rf"(?:{'|'.join(sorted(names, key=len, reverse=True))})(?:e?s)?"
 
 
-def list_of(item: str) -> str:
-    return rf"{item}(?:(?:,? (?:and|or|nor|&|plus) |, ?| ?[/+] ?)(?:an? |the |any )?{item}){{0,12}}"
+def _lexer() -> re.Pattern[str]:
+    patterns = {
+        "clock": CLOCK,
+        "number": NUMBER,
+        "time": TIME,
+        "ordinal": "|".join(_ORDINALS),
+        "player": _any_of(_PLAYERS),
+    }
+    patterns |= {"part": _any_of(PARTS), "long part": _any_of(name for name in PARTS if " " in name)}
+    kinds = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+    whole = "|".join(rf"(?P<{kind}>(?:{'|'.join(words)})(?:(?<!\w)|(?![\w'])))" for kind, words in kinds.items())
+    return re.compile(re.sub("<([a-z ]+)>", lambda name: f"(?:{patterns[name[1]]})", whole))
 
 
-INSTRUMENT = rf"{_any_of(_INSTRUMENTS)}\b"
-BANNABLE = _any_of(BANNABLE_NAMES)
-"""It may run on into a longer word, as in "drumless"."""
-VOICE = rf"{_any_of(_VOICES)}\b"
-PLAYERS = list_of(rf"{INSTRUMENT}(?! solo)")
-PART_NAME = rf"{_any_of(_PART_NAMES)}\b"
-ANY_PART = rf"(?:{INSTRUMENT} (?=solo))?{PART_NAME}"
-PART = rf"(?:(?P<player>{INSTRUMENT}) (?=solo))?(?P<part>{PART_NAME})"
-BARS = rf"{NUMBER} ?(?:bars?|measures?)\b"
-LENGTH = rf"(?:{BARS}|{TIME})"
-NO = (
-    r"(?:with )?(?:no|without|w/o|sans|minus|avoid(?:ing)?|exclud(?:e|ing)|skip(?:ping)?|leave out|remove|neither|zero"
-    r"|never|instead of|rather than|(?:everything|anything|(?:all|any) instruments?) (?:but|except(?: for)?)"
-    r"|(?:do not|don'?t|not|never) (?:use|want|include|add|have)|not)(?: (?:any|an?|the|using|more))?"
-)
-ONLY = r"(?:(?<!not )only|just|unaccompanied|(?:nothing|no (?:other )?instruments?) (?:but|except(?: for)?|other than))"
-QUIET = r"(?:quiet|soft|calm|gentle|mellow|low energy)(?:e?r)?\b"
-LOUD = r"(?:loud|big|bigg|huge|massive|powerful|explosive|energetic|intense|high energy)(?:e?r)?\b"
-NOT_A_LENGTH = r"(?:[5-9]0|00|[0-9]{4}|[3-9]0[3-9])s"  # decades and drum machines
+_LEXER = _lexer()
+_DASH = re.compile(r"(?<=\S) +[-\u2013\u2014]+ +|\u2014")
+_MINUS = re.compile(r"(?<=[,; ])(?<!\n )(?<!\n  )--?(?=[^\W\d])")  # at the start of a line it is a bullet
+_WRAPPED_LINE = 60
 
 
-def instrument_named(name: str) -> Choice | None:
-    return _look_up(name, CATEGORIES_BY_NAME)
+def tokenize(prompt: str) -> Phrase:
+    text = scannable(prompt)
+    tokens = [Token("DASH", "-", *match.span()) for match in _DASH.finditer(prompt)]
+    tokens += [Token("NO", "minus", *match.span()) for match in _MINUS.finditer(prompt)]
+    rest = [character.lower()[0] for character in text]  # one for one, so that positions are the prompt's
+    for span, setting in settings_in(text):
+        if "\0" not in rest[span.start : span.stop]:
+            kind = "SETTING" if setting else "UNREAD"
+            tokens.append(Token(kind, text[span.start : span.stop].lower(), span.start, span.stop, setting))
+            rest[span.start : span.stop] = "\0" * len(span)
+    for match in _LEXER.finditer("".join(rest)):
+        tokens += _tokens_of(str(match.lastgroup), match)
+    phrase = Phrase()
+    for token in sorted(tokens, key=lambda token: token.start):
+        if not (token.text == "\n" and phrase and _runs_on(prompt, phrase[-1], token.start)):
+            phrase.append(token)
+    for noun in phrase.find("DET WORD? LEAVES"):  # "a tape stop", "a pause"
+        noun[0][-1].kind = "WORD"
+    return phrase
 
 
-def part_named(name: str) -> Part | None:
-    match = re.fullmatch(rf"(?:an? |the )?(?:(?P<length>{LENGTH}) )?{PART}", name)
-    return match and part_in(match)
+def named(text: str, names: Collection[str]) -> str:
+    """The entry of `names` of which `text` is the singular or the plural, or else nothing."""
+    return next((name for name in (text, text.removesuffix("s"), text.removesuffix("es")) if name in names), "")
 
 
-def choices_in(text: str, names: dict[str, Choice] = _INSTRUMENTS) -> list[Choice]:
-    return [choice for name in re.findall(rf"\b{_any_of(names)}\b", text) if (choice := _look_up(name, names))]
+def _tokens_of(kind: str, match: re.Match[str]) -> list[Token]:
+    text, value, start, end = match[0], object(), *match.span()
+    match kind:
+        case "PLAYER":
+            name = re.sub(" ?less$", "", text)
+            player = Token(kind, named(name, _PLAYERS), start, start + len(name), _PLAYERS[named(name, _PLAYERS)])
+            return [player] if name == text else [player, Token("OUT", "less", player.end, end)]
+        case "PART":
+            value = PARTS[named(text, PARTS)]
+        case "CLOCK" | "LENGTH":  # (seconds, bars)
+            bars = re.fullmatch(r"(.*?) ?(?:bars?|measures?)", text)
+            value = (None, round(number_in(bars[1]))) if bars else (seconds_in(text), None)
+        case "BAR":
+            value = (None, int(text.split()[1]) - 1)
+        case "NUMBER":
+            value = number_in(text)
+        case "TIMES" | "ORDINAL":
+            value = _ORDINALS.get(text) or (2 if text == "twice" else int(text[-1]))
+    return [Token("WORD" if kind == "IDIOM" else kind, text, start, end, value)]
 
 
-def part_in(match: re.Match[str]) -> Part:
-    """From a match of PART, sized by the group `length` if the pattern has one."""
-    part = next(_PART_NAMES[name] for name in _singulars(match["part"]) if name in _PART_NAMES)
-    part = replace(part, instrument=instrument_named(match["player"] or "") or ())
-    return sized(part, match.groupdict().get("length"))
-
-
-def sized(part: Part, length: str | None) -> Part:
-    if length is None or re.fullmatch(NOT_A_LENGTH, length):
-        return part
-    n_bars = bars_in(length)
-    return replace(part, length_s=seconds_in(length)) if n_bars is None else replace(part, n_bars=n_bars)
-
-
-def bars_in(length: str) -> int | None:
-    """The bars of a match of LENGTH, or None if it is a time."""
-    return round(number_in(re.sub(r" ?(?:bars?|measures?)$", "", length))) if re.fullmatch(BARS, length) else None
-
-
-def _singulars(name: str) -> tuple[str, ...]:
-    return name, name.removesuffix("s"), name.removesuffix("es")
-
-
-def _look_up(name: str, names: dict[str, Choice]) -> Choice | None:
-    return next((names[singular] for singular in _singulars(name) if singular in names), None)
+def _runs_on(prompt: str, last: Token, line_break: int) -> bool:
+    """Whether a line break only wraps a sentence."""
+    is_long = "\n" not in prompt[max(0, line_break - _WRAPPED_LINE) : line_break] and line_break >= _WRAPPED_LINE
+    is_open = last.kind in ("NO", "DET", "PREP", "WITH", "AND", "OR", "COMMA")
+    following = prompt[line_break + 1 : line_break + 2]
+    return (is_open and following.isalnum()) or (is_long and following.islower())

@@ -144,7 +144,7 @@ def test_any_prompt_makes_a_song_and_is_kept_whole(caplog, prompt, notice):
     [
         (["generate", "pop", "--layout", "long.json"], "is 601. Accepted: 1 to 600"),
         (["generate", "pop", "--takes", "65"], "Accepted: 1 to 64"),
-        (["generate", "pop, 11 minutes"], "Accepted: 1 to 600"),
+        (["generate", "pop", "--duration", "11 minutes"], "Accepted: 1 to 600"),
         (["generate", "a" * 50_001, "--layout", "short.json"], "limit is 50,000"),
         (["generate", "pop", "--lyrics", "large.txt"], "limit of 1 MB"),
     ],

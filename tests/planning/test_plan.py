@@ -11,9 +11,9 @@ import torch
 
 from musiclayout.errors import MusicLayoutError
 from musiclayout.layout import INSTRUMENTS, bar_seconds, parse_layout, to_json
-from musiclayout.planning import read_request
+from musiclayout.planning import assign_lyrics, read_request
 from musiclayout.planning.planner import plan, settle
-from musiclayout.planning.prompt.lyrics import assign_lyrics
+from musiclayout.planning.readback import overruled
 
 TABLE = runpy.run_path(str(Path(__file__).with_name("outright_requests.py")))
 VERSE = "\n".join(["Salt on the window and rain on the stair"] * 4)
@@ -65,7 +65,7 @@ def assert_sane(layout):
 def test_every_plan_obeys_its_prompt(prompt, is_obeyed):
     for layout in plans(prompt):
         assert_sane(layout)
-        assert is_obeyed(layout), to_json(layout)
+        assert is_obeyed(layout) and not overruled(read_request(prompt), layout), to_json(layout)
 
 
 def spelled(layout, instrument):
@@ -92,6 +92,9 @@ def spelled(layout, instrument):
         ("verse-chorus-verse-chorus-bridge, drums only in verse 2", "verse chorus VERSE chorus bridge"),
         ("no drums. Intro > Verse > Chorus x2 > Guitar Solo > Outro", "intro verse chorus chorus solo outro"),
         ("[0:00-0:15] Intro [0:15-0:45] Verse [0:45-1:00] Drop, no drums until the drop", "intro verse CHORUS"),
+        ("drums throughout, but no drums in the last chorus", r"(\w+ )*chorus( (?!CHORUS|chorus)\w+)*"),
+        ("the beat cuts out before the bridge", r"(\w+ )*[a-z]+ (?i:bridge).*"),
+        ("no drums. Drums in the chorus", r"(?=.*CHORUS)((CHORUS|(?!chorus)[a-z]+) ?)+"),
         ("no drums, two verses", r"((?!verse)\w+ )*verse ((?!verse)\w+ )*verse( (?!verse)\w+)*"),
     ],
     ids=lambda text: text[:24],
@@ -121,9 +124,9 @@ def test_a_form_keeps_its_sizes_and_energies():
     ("prompt", "lyrics", "notice"),
     [
         ("pop, drums come in halfway", "", "does not enforce 'drums come in halfway'"),
-        ("chorus, verse, chorus", LYRICS, "The lyrics fix the order"),
+        ("chorus, bridge, verse, chorus", LYRICS, "differs from the lyrics, which fix the sections"),
         ("a seamless loop", "", "The loop setting does"),
-        ("guitar solo at 0:10, guitar only in the chorus", "", "The solo at 10 s has no acoustic_guitar"),
+        ("guitar solo at 0:10, guitar only in the chorus", "", "The section at 0:10 has no guitar"),
     ],
     ids=range(4),
 )
@@ -177,7 +180,7 @@ def test_a_wall_of_lyrics_is_sung_whole():
     lyrics = " ".join(f"word{n}" for n in range(200))
     layout = plan(Indifferent(), "", lyrics=lyrics)
     assert " ".join(section.lyrics for section in layout.sections).split() == lyrics.split()
-    assert assign_lyrics(layout, lyrics) is layout
+    assert assign_lyrics(layout, read_request("", lyrics=lyrics)) is layout
 
 
 @pytest.mark.parametrize("prompt", ["1 second", "10 minutes at 300 bpm in 3/4", "30 bpm, 2 seconds, drop at 1 second"])
@@ -187,24 +190,59 @@ def test_extremes(prompt):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "lyrics", "message"),
+    ("inputs", "message"),
     [
-        ("10 seconds", LYRICS, "lyrics need at least 18 s"),
-        ("no chorus", LYRICS, "bans the chorus"),
-        ("2 seconds at 60 bpm with a solo and a bridge", "", "No song of 2 s at 60 bpm.*solo.*bridge"),
-        ("900 bars", "", "600 s"),
-        ("16 bars, 60 seconds, 120 bpm", "", "64 bpm"),
+        ({"duration_s": 10, "lyrics": LYRICS}, "'10 s'.* the lyrics, which need at least 18 s"),
+        ({"sections": "no chorus", "lyrics": LYRICS}, "'no chorus'.* the lyrics"),
+        ({"duration_s": 2, "bpm": 60, "sections": "solo, bridge"}, "'bridge'.* '2 s' and '60 bpm' and 'solo'"),
+        ({"duration_s": 30, "events": "drop at 0:42"}, "'drop at 0:42'.* '30 s'"),
+        ({"lyrics": "\n".join(f"line {n} of a very long poem" for n in range(700))}, "at most 600 s"),
     ],
     ids=range(5),
 )
-def test_the_impossible_is_refused_before_the_lm_is_opened(prompt, lyrics, message):
+def test_impossible_inputs_are_refused_before_the_lm_is_opened(inputs, message):
     with pytest.raises(MusicLayoutError, match=message):
-        plan(None, prompt, lyrics=lyrics)
+        plan(None, "", **inputs)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "lyrics", "left_out", "is_kept"),
+    [
+        ("10 seconds, 90 bpm", LYRICS, "10 s", TABLE["has"](bpm=90)),
+        ("no chorus", LYRICS, "no chorus", TABLE["section"]("chorus")),
+        ("2 seconds at 60 bpm, an 8-bar solo", "", "solo of 8 bars", TABLE["lasts"](2)),
+        ("900 bars, no drums", "", "900 bars", TABLE["lacks"]("drums")),
+        ("16 bars, 60 seconds, 120 bpm", "", "120 bpm", TABLE["has"](bpm=64)),
+        ("30 seconds, drop at 0:42", "", "drop at 0:42", TABLE["lasts"](30)),
+        ("verse at 0:10, chorus at 0:10", "", "chorus at 0:10", TABLE["section"]("verse", at=10)),
+        ("at 500 bpm in D minor", "", "500 bpm", TABLE["has"](key="D minor")),
+        ("drill at 144 bpm that feels like 72 bpm", "", "72 bpm", TABLE["has"](bpm=144)),
+        ("in E minor, brightening to G major for the chorus", "", "G major", TABLE["has"](key="E minor")),
+        ("40 seconds", "[Verse 0:00-0:30]\nla\n[Chorus 0:30-1:00]\nlo", "the times in the lyrics", TABLE["lasts"](40)),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_prose_that_conflicts_is_planned_as_its_likeliest_reading(prompt, lyrics, left_out, is_kept, caplog):
+    assert is_kept(plan(Indifferent(), prompt, lyrics=lyrics))
+    assert f"Left out '{left_out}'" in caplog.text
+
+
+def test_a_length_past_the_limit_gives_the_longest_song(caplog):
+    assert plan(Indifferent(-1), "an hour of rain").duration_s == 600
+    assert "at most 600 s" in caplog.text
+
+
+def test_a_layout_says_what_it_overrules(caplog):
+    layout = plan(Indifferent(), "60 seconds, 100 bpm in C major, 4/4, drums, bass, drop at 0:24")
+    settle(None, layout, read_request("warm, 60 seconds, 100 bpm, with bass, drop at 0:24"))
+    assert not caplog.messages
+    settle(None, layout, read_request("90 seconds in F# minor, no drums, drop at 0:42"))
+    assert caplog.messages == ["The layout overrules what the prompt asks for: 90 s, F# minor, drop at 0:42, no drums."]
 
 
 def test_settle():
     layout = plan(Indifferent(), "100 bpm in 4/4")
-    assert settle(None, layout, read_request("at 80 bpm"), 0) is layout
+    assert settle(None, layout, read_request("at 80 bpm"), 0) == layout
     bare = replace(layout, bpm=None, key=None, time_signature=None)
     assert settle(None, bare, read_request("80 bpm waltz in Am"), 0) == replace(
         layout, bpm=80, key="A minor", time_signature="3/4"

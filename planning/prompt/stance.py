@@ -1,0 +1,100 @@
+"""Which of a clause's players, sections and settings it wants, and which it is against."""
+
+import re
+from dataclasses import dataclass, field
+
+from .clauses import Clause
+from .tokens import Phrase, Token
+
+_SUBJECTS = ("PLAYER", "SECTION", "SETTING")
+_BETWEEN = "[DET FILLER ENTERS TO WITH PREP ALWAYS]{0,5}"
+_ITEM = "(?: [WORD QUIET LOUD SIZE]{0,3} [PLAYER SECTION SETTING]{1,3} WORD? | [WORD QUIET LOUD SIZE]{1,3} )"
+# "No drums, bass or guitar" bans all three. In "no drums, piano and strings" the comma starts a new thought.
+_NEGATED = (
+    f"NO (?: FILLER* (?P<article> DET) )? {_BETWEEN} {_ITEM}"
+    f"(?: (?: COMMA? OR | COMMA (?= .* OR) ) [DET FILLER]? {_ITEM}"
+    f"| AND (?(article) DET?) FILLER? (?= [PLAYER SECTION]) {_ITEM} )*"
+)
+_NEGATED_AFTER = (
+    "PLAYER (?: (?: COMMA | COMMA? [AND OR]) DET? PLAYER)* [FILLER COLON ALWAYS]{0,3} DET?"
+    "(?: OUT (?! PREP DET? WORD) | NO (?: FILLER (?! [QUIET LOUD]) | ENTERS | (?= COMMA | MOMENT | $)) )"
+)
+_BANS_A_LIST = r"avoid|exclu|omit|without|free|devoid|remov|leave out|\w+n'?t|not|never"
+_DETAILS = r"fill|roll|riff|chord|melod|stab|hit|run|arpeggio|loop|line|note|swell|sample|chop|effect"
+_KIT_PIECES = ("snare", "snare drum", "hi hat", "hihat", "cymbal", "kick", "kick drum", "bass drum", "808")
+_ASKING_VERBS = r"let|make|love|highlight|give|as|into|under|\w+(?:ing|ed|s|ly)"
+
+
+@dataclass
+class Stance:
+    wanted: Phrase = field(default_factory=Phrase)
+    negated: Phrase = field(default_factory=Phrase)
+    doubtful: Phrase = field(default_factory=Phrase)  # neither wanted nor banned, as in "no heavy drums"
+    unsaid: list[Phrase] = field(default_factory=list)  # the words that are against them
+    is_alone: bool = False
+
+
+def stance_of(clause: Clause) -> Stance:
+    stance = Stance()
+    # Two negations cancel: "don't forget the drums", "the drums never stop".
+    twice = {token for match in clause.words.find(f"NO {_BETWEEN} (?: NO | LEAVES | PLAYER OUT)") for token in match[0]}
+    words = Phrase(token for token in clause.words if token not in twice or token.kind == "PLAYER")
+    scopes = [match[0] for pattern in (_NEGATED, _NEGATED_AFTER) for match in words.find(pattern)]
+    stance.unsaid = [scope for scope in _banned_list(clause) or scopes if scope.of(*_SUBJECTS)]
+    for match in (
+        match for scope in stance.unsaid for match in scope.find("PLAYER (?! [PLAYER SECTION]) | [SECTION SETTING]")
+    ):
+        (token,), is_qualified = match[0], match.before(1).of("WORD", "QUIET", "LOUD", "SIZE")
+        is_partial = is_qualified or token.text in _KIT_PIECES or re.match(_DETAILS, match.after(1).text)
+        is_of_a_kind = token.kind == "PLAYER" or (token.kind == "SECTION" and token.value.part.name == "verse")
+        (stance.doubtful if is_of_a_kind and is_partial else stance.negated).append(token)
+    settled = {token for scope in stance.unsaid for token in scope}
+    doubted = _doubted(Phrase(token for token in words if token not in settled))
+    # "The drums are ..." may go on in any way, so it asks for nothing.
+    said_of = (match[0] for match in words.find("PLAYER FILLER+ WORD+ COMMA? $"))
+    settled |= {each[0] for each in said_of if each[0] not in doubted and not each.text.count(" play")}
+    for token in words.of(*_SUBJECTS):
+        if token not in settled:
+            (stance.doubtful if token in doubted else stance.wanted).append(token)
+    if doubted:
+        stance.unsaid.append(words)
+    stance.is_alone = bool(
+        words.first("ONLY [DET WITH PREP FILLER]{0,2} [WORD QUIET LOUD]{0,2} PLAYER | PLAYER ONLY | UNACCOMPANIED")
+        or re.search(r"(?:just|only) (?:an? |one )?(?:guy|girl|man|woman|me) (?:with|and)", words.text)
+    )
+    return stance
+
+
+def _banned_list(clause: Clause) -> list[Phrase]:
+    """What stands after "Exclude:", or in a list after "avoid"."""
+    words = clause.words
+    if clause.heading and clause.heading.is_a_ban and not words.of("MOMENT", "WITH", "SETTING", "ONLY"):
+        return [words]
+    for each in (clause, *reversed(clause.earlier)):
+        opening = each.words.first(
+            f"(?P<no> NO) {_BETWEEN} {_ITEM} (?P<more> (?: COMMA {_ITEM})+ COMMA? AND {_ITEM})? COMMA? $"
+        )
+        if opening and re.match(_BANS_A_LIST, opening["no"].text):
+            if each is clause:
+                return [opening[0]] if opening["more"] else []
+            return [words] if each.words.first("^ FILLER* NO") and opening["no"].text != "without" else []
+        if not each.words.first("^ DET? PLAYER COMMA? $"):
+            break
+    return []
+
+
+def _doubted(words: Phrase) -> set[Token]:
+    """Players of whom something is said that is not understood, and may be against them."""
+    doubted = Phrase()
+    for match in words.find("(?= (?P<no> [NO HEDGE]) (?P<rest> (?: (?! AND DET) [^ WITH MOMENT] ){0,8}) )"):
+        is_predicate = re.search("n'?t$|not|never|less|too|optional", match["no"].text) or match.before(2).first(
+            "FILLER DET? $"
+        )
+        doubted += [*match["rest"], *(match.before(4) if is_predicate else ())]
+    for match in words.find("^ [AND BUT FILLER]* (?P<verb> WORD) [FILLER PREP OUT WITH]? (?P<the> DET) PLAYER .*"):
+        if match["the"].text == "the" and not re.fullmatch(_ASKING_VERBS, match["verb"].text):  # "spare me the drums"
+            doubted += match[0]
+    for match in words.find("PLAYER [FILLER WORD]{1,2}"):
+        if re.search(r" (?:(?:would|will|can|could) \w+$|suck|ruin|spoil|annoy|bother)", match[0].text):
+            doubted += match[0]
+    return set(doubted.of("PLAYER"))
