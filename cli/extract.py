@@ -89,7 +89,7 @@ def _layout_names(paths: Sequence[Path]) -> list[str]:
     for path in paths:
         stem = path.stem
         if n_named[stem.casefold()] > 1:
-            choices = ("-".join(path.parts) + f"-{number}" * (number > 1) for number in count(1))
+            choices = ("-".join(path.parts) + (f"-{number}" if number > 1 else "") for number in count(1))
             stem = next(choice for choice in choices if choice.casefold() not in taken)
             taken.add(stem.casefold())
         names.append(f"{stem}.json")

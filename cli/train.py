@@ -101,7 +101,8 @@ def _train_lm(arguments: Namespace, processes: Processes) -> list[str]:
         arguments.lm = arguments.output
         own, others = shuffled_inference(_load_ace_step(arguments, processes), music, processes)
         lines.append(f"Development loss on codes: {own:.4f} under a piece's own layout, {others:.4f} under another's")
-    return [*lines, f"Trained. Use it with --lm {arguments.output}" + " --steering none" * (control == NO_LAYOUT)]
+    steering = " --steering none" if control == NO_LAYOUT else ""
+    return [*lines, f"Trained. Use it with --lm {arguments.output}{steering}"]
 
 
 def _train_renderer(arguments: Namespace, processes: Processes) -> list[str]:

@@ -8,12 +8,12 @@ from pathlib import Path
 from .. import generation
 from ..audio.recording import Recording
 from ..errors import MusicLayoutError
-from ..generation import ComposeSettings, RenderSettings
+from ..generation import ComposeSettings, Conditions, RenderSettings
+from ..generation.compose import compose_settled, settle_layout
 from ..generation.settings import check_duration, derive_seed
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
-from ..planning import read_request
-from ..planning.planner import settle
+from ..planning import Planner, read_request
 from .pieces import Piece
 
 
@@ -45,17 +45,16 @@ class TakeGenerator:
             progress("planning", len(done), len(pieces))
             seed = derive_seed(self.seed, piece.name)
             with _naming(piece):
-                layout = piece.layout or generation.plan(self.model, piece.prompt, seed=seed, duration_s=duration)
-                done.append(replace(piece, layout=settle(self.model, layout, read_request(piece.prompt), seed)))
+                request = read_request(piece.prompt, duration_s=None if piece.layout else duration)
+                layout = piece.layout or Planner(request).plan(self.model, seed)
+                done.append(replace(piece, layout=settle_layout(self.model, request, layout, seed, loop=False)))
         return done
 
     def generate(self, piece: Piece, progress: Progress = no_progress) -> Recording:
         assert piece.layout
-        seed = derive_seed(self.seed, piece.name)
+        seed, conditions = derive_seed(self.seed, piece.name), Conditions.of(piece.prompt)
         with _naming(piece):
-            (codes,) = generation.compose(
-                self.model, piece.prompt, piece.layout, seed=seed, settings=self.composing, progress=progress
-            )
+            (codes,) = compose_settled(self.model, conditions, piece.layout.settled(), [seed], self.composing, progress)
             take = generation.render(self.model, codes, self.rendering, progress=progress)
         if self.takes_folder:
             path = self.takes_folder / f"{piece.name}.flac"

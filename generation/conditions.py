@@ -1,4 +1,4 @@
-"""What a request leaves for the networks, once it has been read."""
+"""The networks' conditions, settled once from a request."""
 
 from dataclasses import dataclass, field
 

@@ -13,7 +13,7 @@ from .guidance import Guidance
 
 @dataclass(frozen=True)
 class Kept:
-    """Latents that are already decided. The rest are made to fit them."""
+    """The known latents and their mask, for inpainting."""
 
     latents: Tensor  # [frames, channels]
     where: Tensor  # bool [frames, 1]

@@ -1,4 +1,4 @@
-"""What the networks are told of a layout in words, and which codes a repeat takes over."""
+"""Steering: section tags and captions made from a layout, and the codes that a repeat copies from its source."""
 
 import torch
 from torch import Tensor

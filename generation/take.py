@@ -1,4 +1,4 @@
-"""What generation hands on from stage to stage. All of it is immutable: ComfyUI shares it between nodes."""
+"""Codes and takes. They are immutable, because ComfyUI shares them between nodes."""
 
 from dataclasses import dataclass
 

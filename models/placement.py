@@ -1,4 +1,4 @@
-"""Where networks compute, in what precision, and which of their weights are on that device.
+"""Device placement: the device, the precision, and offloading of the weights that do not fit.
 
 Layers fetch a weight that is not on their input's device as they need it (layers.py). So a result never depends on
 what is resident: placement only decides how fast it comes.

@@ -1,4 +1,4 @@
-"""How long work reports on itself."""
+"""The progress callback that long calls take."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Drawing tokens from logits. Randomness comes in as numbers, so a take does not depend on the rest of its batch.
+"""Top-p sampling. The caller supplies the random numbers, so a take does not depend on the rest of its batch.
 
 Nothing here makes the host wait for the device.
 """

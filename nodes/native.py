@@ -6,7 +6,7 @@ from comfy_api.latest import io
 from ..errors import MusicLayoutError
 from ..generation.steering import song_text
 from ..generation.take import Codes
-from ..models.acestep.handover import handover
+from ..models.acestep.comfyui_inputs import text_encoder_inputs
 from ..models.acestep.prompts import without_control_tokens
 from .sockets import CATEGORY, CodesSocket
 
@@ -32,7 +32,7 @@ class NativeConditioning(io.ComfyNode):
         if codes.settings.loop:
             raise MusicLayoutError("Only Render Music can close a loop. Turn loop off to use the stock sampler.")
         text = without_control_tokens(song_text(codes.conditions, codes.layout, codes.settings.steering))
-        fields, latent_shape = handover(text, codes.layout, codes.code_space, len(codes.indices))
+        fields, latent_shape = text_encoder_inputs(text, codes.layout, codes.code_space, len(codes.indices))
         conditioning = clip.encode_from_tokens_scheduled(clip.tokenize(**fields, generate_audio_codes=False))
         if not all("conditioning_lyrics" in extras for _, extras in conditioning):
             raise MusicLayoutError("The clip input is not ACE-Step 1.5's text encoder. Load it with the type ace.")

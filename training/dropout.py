@@ -1,4 +1,4 @@
-"""Condition dropout for the renderer, which is what gives 4-way guidance its branches."""
+"""Condition dropout for the renderer, which trains the four branches of 4-way guidance."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""FullDiT's EMDC: in training, the renderer's codes are spoilt as often, and as mildly, as the LM gets them wrong."""
+"""FullDiT's EMDC: in training, the renderer's codes are corrupted at the LM's error rate, to near neighbours."""
 
 import math
 from collections.abc import Iterable, Sequence

@@ -52,7 +52,7 @@ def time_steps(model, key, n_takes, prefills=False):
 
 
 def guided_logits(model):
-    """For 16 given codes, and the way in which the last step was taken."""
+    """For 16 given codes, and the mode in which the last step ran."""
     codes, logits = random_codes(16)[None].to(clock.device), []
     with model.code_decoder(layout, 1, guided=True) as decoder:
         decoder.prompt(Text(PROMPT))
@@ -60,16 +60,16 @@ def guided_logits(model):
             decoder.advance(codes[:, :frame])
             conditional, negative = decoder.logits(None).cpu()
             logits.append(negative.lerp(conditional, model.defaults.lm_guidance))
-        return torch.cat(logits), decoder.stepper.way
+        return torch.cat(logits), decoder.step.mode
 
 
 def lm():
     model = load()
     with clock.timing("ours lm load"):
         model.stages.network("lm")
-    logits, way = guided_logits(model)  # which also warms up
+    logits, mode = guided_logits(model)  # which also warms up
     torch.save(logits, clock.folder / "logits.pt")
-    clock.record("ours way", way)
+    clock.record("ours mode", mode)
     time_steps(model, "ours step", 1, prefills=True)
     if "takes" in job.rows:
         clock.record("ours batch size", n_takes := min(model.takes_per_batch(layout, True), N_TAKES))

@@ -218,7 +218,7 @@ class Table:
         if self.time("ours step"):
             yield (
                 f"- Our LM loads in {_seconds(value('ours lm load'))} and prefills to mid-song in "
-                f"{_seconds(value('ours step prefill'))}. Its step: {value('ours way')}."
+                f"{_seconds(value('ours step prefill'))}. Its step: {value('ours mode')}."
             )
         if "ours batch size" in self._results:
             yield f"- A batch holds {value('ours batch size')} of the {N_TAKES} takes."

@@ -1,4 +1,4 @@
-"""The LM writing codes: every take, with and without its prompt, in one batch."""
+"""Decoding audio codes with the LM: all takes, conditional and unconditional, in one batch."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,9 +10,9 @@ from ..interface import Text
 from ..nn.lm import KVCache
 from .architecture import Qwen
 from .code_lm import CodeLM
+from .cuda_graphs import GraphedStep
 from .memory import PREFILL_TOKENS, WorkingBytes
 from .stages import Stages
-from .stepper import Stepper
 from .vocabulary import FIRST_CODE_ID
 
 SPARE_PROMPT_TOKENS = 256  # so that a later section's longer prompt seldom needs a new cache
@@ -81,7 +81,7 @@ class AceCodeDecoder:
         self._branches: list[_Branch] = []
         self._cache: KVCache | None = None
         self._logits: Tensor | None = None
-        self.stepper: Stepper | None = None
+        self.step: GraphedStep | None = None
 
     def prompt(self, text: Text) -> None:
         prompts = [self._prompt_ids(text), *self._negatives]
@@ -93,12 +93,12 @@ class AceCodeDecoder:
 
     @torch.no_grad()
     def advance(self, codes: Tensor) -> None:
-        if self.stepper is None:
+        if self.step is None:
             raise RuntimeError("A code decoder needs a prompt before it can advance.")
         n_frames = codes.shape[1]
         lengths = [branch.cache.length for branch in self._branches]
         if n_frames and lengths == [len(branch.prompt) + n_frames - 1 for branch in self._branches]:
-            self._logits = self.stepper(codes[:, -1, 0] + FIRST_CODE_ID, lengths)
+            self._logits = self.step(codes[:, -1, 0] + FIRST_CODE_ID, lengths)
             for branch in self._branches:
                 branch.cache.length += 1
         else:
@@ -112,9 +112,9 @@ class AceCodeDecoder:
 
     def close(self) -> None:
         """Free the cache and its graph, even if the caller still has this object."""
-        if self.stepper:
-            self.stepper.close()
-        self._branches, self._cache, self._logits, self.stepper = [], None, None, None
+        if self.step:
+            self.step.close()
+        self._branches, self._cache, self._logits, self.step = [], None, None, None
 
     def _allocate(self, n_branches: int, capacity: int) -> None:
         self.close()
@@ -122,4 +122,4 @@ class AceCodeDecoder:
         self._stages.ready("lm", self._working.lm(n_branches * n_takes, capacity))
         cache = self._lm.new_cache(n_branches * n_takes, capacity, self.device, self._stages.placement.dtype)
         self._branches = [_Branch(self._lm, cache.rows(i * n_takes, (i + 1) * n_takes)) for i in range(n_branches)]
-        self._cache, self.stepper = cache, Stepper(self._lm, cache, self._stages.placement)
+        self._cache, self.step = cache, GraphedStep(self._lm, cache, self._stages.placement)

@@ -1,4 +1,4 @@
-"""The small networks that share a file with the DiT: the conditions' encoders, and the 5 Hz codes both ways."""
+"""The small networks that share a file with the DiT: the condition encoders, the tokenizer and the detokenizer."""
 
 from dataclasses import dataclass
 
@@ -45,7 +45,7 @@ class Encoder(nn.Module):
 
 
 class Pooler(Encoder):
-    """Sums a sequence up in its first position: [batch, time, input_size] to [batch, hidden]."""
+    """Pools a sequence into its first position: [batch, time, input_size] to [batch, hidden]."""
 
     def __init__(self, block: BlockConfig, input_size: int, n_layers: int, prepends_token: bool) -> None:
         super().__init__(block, input_size, n_layers)

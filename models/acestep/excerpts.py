@@ -1,4 +1,4 @@
-"""The parts of a song that the DiT has to see to make some of its frames again."""
+"""The context windows that the DiT needs to inpaint some frames of a song."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -9,15 +9,15 @@ from typing import Any
 
 from ...layout import CHANGES, FAMILY_ROLES, TEXTURES
 from ..interface import Option, PlanField
-from .dictation import Dictation
+from .constrained_decoding import ConstrainedDecoder
 from .vocabulary import Vocabulary
 
 MAX_LISTED_SECTIONS = 32
 
 
 class LayoutWriter:
-    def __init__(self, dictation: Dictation, vocabulary: Vocabulary) -> None:
-        self._dictation, self._vocabulary = dictation, vocabulary
+    def __init__(self, decoder: ConstrainedDecoder, vocabulary: Vocabulary) -> None:
+        self._decoder, self._vocabulary = decoder, vocabulary
         self._n_sections = 0
         self._start_s = 0
         self._last_field: PlanField | None = None
@@ -90,7 +90,7 @@ class LayoutWriter:
         return self._choose((option, f"{option}{then}") for option in options)
 
     def _choose(self, spellings: Iterable[tuple[Option, str]]) -> Option:
-        return self._dictation.choose([(value, self._vocabulary.layout_pieces(text)) for value, text in spellings])
+        return self._decoder.choose([(value, self._vocabulary.layout_pieces(text)) for value, text in spellings])
 
     def _write(self, text: str) -> None:
-        self._dictation.write(*self._vocabulary.layout_pieces(text))
+        self._decoder.write(*self._vocabulary.layout_pieces(text))

@@ -1,4 +1,4 @@
-"""How much device memory each stage needs beside its weights. Computed from shapes, and erring on the high side."""
+"""Each stage's working memory on the device, beside its weights. It is an upper estimate, computed from shapes."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -16,11 +16,11 @@ from ..progress import Progress, no_progress
 from ..wording import section_tag
 from . import prompts
 from .code_decoder import AceCodeDecoder
+from .comfyui_inputs import CODE_SPACE
+from .constrained_decoding import ConstrainedDecoder
 from .denoiser import AceDenoiser
-from .dictation import Dictation
 from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, LATENT_CHANNELS, N_CODES
 from .excerpts import excerpts_around
-from .handover import CODE_SPACE
 from .layout_writer import LayoutWriter
 from .memory import CODES_AT_ONCE, TILE_FRAMES, TIMBRE_FRAMES, USUAL_PROMPT_TOKENS, WorkingBytes
 from .planning import AcePlanWriter
@@ -81,17 +81,19 @@ class AceStepModel(Model):
     @contextmanager
     def plan_writer(self, text: Text, pick: Pick) -> Iterator[PlanWriter]:
         with ExitStack() as stack:
-            dictation = stack.enter_context(closing(Dictation(self.stages, self._working, self.vocabulary, pick)))
+            decoder = stack.enter_context(
+                closing(ConstrainedDecoder(self.stages, self._working, self.vocabulary, pick))
+            )
 
             def open_sections(metadata: dict[PlanField, Any]) -> PlanWriter:
                 if self.reads_layouts:
-                    return LayoutWriter(dictation, self.vocabulary)
+                    return LayoutWriter(decoder, self.vocabulary)
                 writer = stack.enter_context(self._sketcher().plan_writer(text, pick))
                 for field, value in metadata.items():
                     writer.choose(field, [value])
                 return writer
 
-            yield AcePlanWriter(dictation, prompts.checked(text, self.vocabulary), open_sections)
+            yield AcePlanWriter(decoder, prompts.checked(text, self.vocabulary), open_sections)
 
     def code_spans(self, layout: Layout) -> list[range]:
         starts = [round(section.start_s * CODES_PER_SECOND) for section in layout.sections]

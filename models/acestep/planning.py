@@ -1,4 +1,4 @@
-"""Writing a plan with ACE-Step's LM: the metadata in its YAML, and the sections from whoever knows layouts."""
+"""Writing a plan with ACE-Step's LM: the metadata in its YAML, and the sections from an LM trained on layouts."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from ...layout import parse_key
 from ..interface import Option, PlanField, PlanWriter, Text
 from . import prompts
-from .dictation import Dictation
+from .constrained_decoding import ConstrainedDecoder
 
 _YAML_KEYS = {"bpm": "bpm", "duration": "duration", "key": "keyscale", "time_signature": "timesignature"}
 _TONICS = tuple(letter + accidental for letter in "ABCDEFG" for accidental in ("", "#", "b", "♯", "♭"))
@@ -16,31 +16,31 @@ class AcePlanWriter:
     """`open_sections` is called with the chosen metadata when the first section is asked for."""
 
     def __init__(
-        self, dictation: Dictation, text: Text, open_sections: Callable[[dict[PlanField, Any]], PlanWriter]
+        self, decoder: ConstrainedDecoder, text: Text, open_sections: Callable[[dict[PlanField, Any]], PlanWriter]
     ) -> None:
-        self._dictation, self._text, self._open_sections = dictation, text, open_sections
+        self._decoder, self._text, self._open_sections = decoder, text, open_sections
         self._metadata: dict[PlanField, Any] = {}
         self._sections: PlanWriter | None = None
-        dictation.write(*prompts.before_metadata(text))
+        decoder.write(*prompts.before_metadata(text))
 
     def choose(self, field: PlanField, options: Sequence[Option]) -> Option:
         if field not in _YAML_KEYS:
             if self._sections is None:
-                self._dictation.write(*prompts.AFTER_METADATA)
+                self._decoder.write(*prompts.AFTER_METADATA)
                 self._sections = self._open_sections(self._metadata)
             return self._sections.choose(field, options)
 
         # The YAML's keys are sorted, which puts the two that the user gives among those that the LM chooses.
         if field == "duration":
-            self._dictation.write(prompts.as_yaml(caption=self._text.caption))
+            self._decoder.write(prompts.as_yaml(caption=self._text.caption))
         elif field == "time_signature":
-            self._dictation.write(prompts.as_yaml(language=self._text.language))
+            self._decoder.write(prompts.as_yaml(language=self._text.language))
         spellings = [
             (option, [prompts.as_yaml(**{_YAML_KEYS[field]: value})])
             for option in options
             for value in _yaml_values(field, option, is_forced=len(options) == 1)
         ]
-        self._metadata[field] = chosen = self._dictation.choose(spellings)
+        self._metadata[field] = chosen = self._decoder.choose(spellings)
         return chosen
 
 

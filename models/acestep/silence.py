@@ -1,4 +1,4 @@
-"""What silence is in the VAE's latent space. It stands for "no codes" and "no reference"; zeros are far from it."""
+"""The VAE's latent of silence. It stands for "no codes" and "no reference"; zeros are far from it."""
 
 import pickle
 from pathlib import Path

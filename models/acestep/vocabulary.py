@@ -1,4 +1,4 @@
-"""Qwen's tokens, as ACE-Step uses them. Text is only ever text here: a control token is given as its number."""
+"""Qwen's tokenizer, as ACE-Step uses it. Text never becomes a control token: those are given by id."""
 
 import re
 from collections.abc import Iterable

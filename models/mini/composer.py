@@ -24,7 +24,7 @@ _COPY_GAIN = 4.0  # a sure copy needs a bonus of ten nats or more, which this re
 
 @dataclass(frozen=True)
 class Frames:
-    """What is known of each beat before its codes are written."""
+    """Each beat's conditioning, which does not depend on its codes."""
 
     cues: Tensor  # [beats, n], rows of `Composer.cues`
     references: Tensor  # [beats, codebooks, references], -1 for none

@@ -1,4 +1,4 @@
-"""What the networks are told at every beat. A model this small would hardly learn to count seconds in a prefix."""
+"""Per-beat conditioning for the networks. A model this small would hardly learn to count seconds in a prefix."""
 
 import numpy as np
 import torch

@@ -1,4 +1,4 @@
-"""`mini`'s LM at work, with a cache: writing a plan, and writing codes."""
+"""Decoding with `mini`'s LM and a KV cache: plans, and codes."""
 
 import logging
 from collections.abc import Sequence

@@ -24,7 +24,6 @@ _PITCH_RANGE = (26, 100)
 
 def perform(score: Score, grid: BeatGrid, dies_away: bool = True) -> Performance:
     layout = grid.layout
-    assert layout.key and layout.bpm and layout.time_signature
     key = parse_key(layout.key)
     key_shift = key.tonic - 9 * key.minor
     timbre = TIMBRES[int(score.timbre.mean(0).argmax())]

@@ -1,4 +1,4 @@
-"""A MIDI song as `mini`'s score: playback's rules, run backwards."""
+"""Transcribing a MIDI song into `mini`'s score: the inverse of playback."""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""Who attends to whom. Queries are [batch, heads, time, head_dim]; keys and values may have fewer heads."""
+"""Attention and its masks: full, causal and sliding-window.
+
+Queries are [batch, heads, time, head_dim]; keys and values may have fewer heads.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Frozen weight matrices in the forms that multiply a few rows fastest, which is all that decoding asks of them."""
+"""Frozen weight matrices, packed or quantised for the small batches of decoding."""
 
 import math
 

@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+from pathlib import Path
 
 import mido
 import numpy as np
@@ -80,6 +82,32 @@ def test_rank_pick_save_load_and_redo(comfy):
     )
     (old, _), (new, _) = audio_of(comfy, saved), audio_of(comfy, redone.outputs["save"]["audio"][0])
     assert np.array_equal(old[7 * 48_000 :], new[7 * 48_000 :]) and not np.array_equal(old, new)
+
+
+def test_a_cards_seeds_make_its_take_again(comfy):
+    def graph(**inputs):
+        return song_graph("mini", "rock, 3 seconds", **inputs)
+
+    third = previewed(comfy.run(graph(codes={"seed": 5, "takes": 3}, render={"seed": 8})))[2]
+    seed, render_seed = map(int, re.search(r"seed (\d+), render seed (\d+)", third["title"]).groups())
+    (alone,) = previewed(comfy.run(graph(codes={"seed": seed}, render={"seed": render_seed})))
+    assert np.array_equal(audio_of(comfy, alone)[0], audio_of(comfy, third)[0])
+
+
+def test_redo_says_what_it_remade_keeps_its_takes_on_disk_and_refuses_another_songs_layout(comfy):
+    graph = song_graph("mini", PROMPT)
+    inputs = {"model": ["model", 0], "take": ["render", 0], "sections": "s0", "seed": 0, "takes": 2}
+    graph |= {"redo": node("Redo", **inputs), "redone": node("Preview", takes=["redo", 0])}
+    result = comfy.run(graph | {"stock": {"class_type": "PreviewAudio", "inputs": {"audio": ["redo", 1]}}})
+    old, first, second = (audio_of(comfy, each)[0] for each in previewed(result) + previewed(result, "redone"))
+    assert np.array_equal(old[-48_000:], second[-48_000:]) and not np.array_equal(first, second)
+    assert result.outputs["redo"]["text"][0].startswith("Remade s0 (") and len(result.outputs["stock"]["audio"]) == 2
+    if (mappings := Path(f"/proc/{comfy.process_id}/maps")).exists():
+        assert mappings.read_text().count(".samples") == 4
+
+    graph["other"] = node("Plan", model=["model", 0], prompt="waltz, 40 seconds at 90 bpm", seed=0)
+    result = comfy.run(graph | {"redo": node("Redo", **inputs, layout=["other", 0])})
+    assert "would replace the whole song" in str(result.error)
 
 
 def test_cancel_stops_the_lm_and_the_next_run_works(comfy):

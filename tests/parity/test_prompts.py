@@ -6,7 +6,7 @@ from transformers import AutoTokenizer
 
 from musiclayout.layout import KEYS, Layout, Role, Section
 from musiclayout.models.acestep import prompts
-from musiclayout.models.acestep.dictation import Dictation
+from musiclayout.models.acestep.constrained_decoding import ConstrainedDecoder
 from musiclayout.models.acestep.vocabulary import Vocabulary
 from musiclayout.models.interface import Text
 
@@ -72,7 +72,7 @@ def test_typed_control_tokens_stay_text(models, tokenizer):
 
 def test_metadata_is_chosen_from_the_lms_own_logits_in_the_prompt_that_codes_follow(models, monkeypatch):
     model, theirs = models["2b"], references.qwen(models["2b"], "LM")
-    logits_of, asked = Dictation._logits, []
+    logits_of, asked = ConstrainedDecoder._logits, []
 
     def compared(self, ids, allowed):
         ours = logits_of(self, ids, allowed)
@@ -81,7 +81,7 @@ def test_metadata_is_chosen_from_the_lms_own_logits_in_the_prompt_that_codes_fol
         asked.append(ids)
         return ours
 
-    monkeypatch.setattr(Dictation, "_logits", compared)
+    monkeypatch.setattr(ConstrainedDecoder, "_logits", compared)
     with model.plan_writer(Text(CAPTION), lambda logits: int(logits.argmax())) as writer:
         bpm, duration = writer.choose("bpm", range(60, 181)), writer.choose("duration", [30.0, 45.0, 300.0])
         key, metre = writer.choose("key", KEYS[:1]), writer.choose("time_signature", ["3/4", "4/4", "6/8"])

@@ -11,7 +11,7 @@ from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import ComposeSettings
 from musiclayout.models import load_model
 from musiclayout.models.acestep import code_decoder
-from musiclayout.models.acestep.dictation import Dictation
+from musiclayout.models.acestep.constrained_decoding import ConstrainedDecoder
 from musiclayout.models.acestep.vocabulary import FIRST_CODE_ID, LAYOUT_TAGS, N_STOCK_TOKENS
 from musiclayout.models.interface import Text
 from musiclayout.models.placement import Placement
@@ -111,7 +111,7 @@ def test_the_planner_can_write_the_very_tokens_of_the_planning_task(ace_step, tu
         assert ids == expected[: len(ids)]
         return allowed.index(expected[len(ids)])
 
-    monkeypatch.setattr(Dictation, "_logits", favour_expected)
+    monkeypatch.setattr(ConstrainedDecoder, "_logits", favour_expected)
     with tuned.plan_writer(Text("pop"), lambda index: index) as writer:
         for field, value in {"bpm": 120, "duration": 30, "key": "A minor", "time_signature": "4/4"}.items():
             writer.choose(field, [value])
@@ -122,7 +122,7 @@ def test_the_planner_can_write_the_very_tokens_of_the_planning_task(ace_step, tu
                 writer.choose("variation", [each.variation])
             for role in (*each.roles, None):
                 writer.choose("role", [role])
-        written = writer._dictation.ids
+        written = writer._decoder.ids
     assert written + tuned.vocabulary.encode(tuned.vocabulary.layout_pieces("</segments>\n</layout>")) == expected
 
 

@@ -19,7 +19,7 @@ MAX_TOKENS = 4096
 
 @dataclass(frozen=True)
 class Example:
-    """Only `targets` bear loss."""
+    """The loss is computed on `targets` alone."""
 
     task: str  # "plan" or "codes"
     prefix: list[int]

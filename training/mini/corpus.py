@@ -1,4 +1,4 @@
-"""Which pieces each stage sees. None of the arranger's is seen twice, and held-out pieces by no stage."""
+"""Each stage's training pieces. No arranged piece is used twice, and no stage uses a held-out one."""
 
 import random
 from collections.abc import Callable, Iterator

@@ -5,7 +5,7 @@ import pytest
 
 from musiclayout.layout import KEYS, LABELS, Layout, Role, Section
 from musiclayout.layout.paper_block import to_layout_block
-from musiclayout.models.acestep.dictation import Dictation
+from musiclayout.models.acestep.constrained_decoding import ConstrainedDecoder
 from musiclayout.models.acestep.layout_writer import LayoutWriter
 from musiclayout.models.interface import Text
 
@@ -75,7 +75,7 @@ def test_a_layout_tuned_lm_writes_the_very_text_that_its_codes_follow(tuned, mon
         assert ids == expected[: len(ids)]
         return allowed.index(expected[len(ids)])
 
-    monkeypatch.setattr(Dictation, "_logits", favour_expected)
+    monkeypatch.setattr(ConstrainedDecoder, "_logits", favour_expected)
     with tuned.plan_writer(text, lambda index: index) as writer:
         for field, value in zip(METADATA, (120, 20, "A minor", "4/4"), strict=True):
             writer.choose(field, [value])
@@ -89,7 +89,7 @@ def test_a_layout_tuned_lm_writes_the_very_text_that_its_codes_follow(tuned, mon
                 *section.roles,
                 None,
             ]
-        written = writer._dictation.ids
+        written = writer._decoder.ids
     closing = tuned.vocabulary.encode(tuned.vocabulary.layout_pieces("</segments>\n</layout>"))
     assert written + closing == expected
     assert "<fam> id=fam_0 members=s0,s2 count=2 adj=false </fam>" in to_layout_block(layout)

@@ -1,4 +1,4 @@
-"""Constrained decoding: the LM continues a text with one of the spellings that it is offered."""
+"""Constrained decoding: the LM may sample only tokens that continue one of the allowed strings."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -18,8 +18,8 @@ Value = TypeVar("Value")
 SPARE_TOKENS = 1024
 
 
-class Dictation:
-    """The LM is not even read from disk until there is a real choice to make."""
+class ConstrainedDecoder:
+    """Holds the text so far and its KV cache. The LM is loaded only when a choice has more than one option."""
 
     def __init__(self, stages: Stages, working: WorkingBytes, vocabulary: Vocabulary, pick: Pick) -> None:
         self._stages, self._working, self._vocabulary, self._pick = stages, working, vocabulary, pick
@@ -64,7 +64,6 @@ class Dictation:
             self.close()
             self._stages.ready("lm", self._working.lm(1, len(ids) + SPARE_TOKENS))
             self._cache = lm.new_cache(1, len(ids) + SPARE_TOKENS, placement.device, placement.dtype)
-        assert self._cache is not None
         self._cache.rewind(min(common_length(ids, self._read), len(ids) - 1))
         hidden = prefill(lm, torch.tensor([ids[self._cache.length :]]), self._cache)
         self._read = ids

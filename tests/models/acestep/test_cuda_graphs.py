@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from musiclayout.generation import compose
-from musiclayout.models.acestep import stepper
+from musiclayout.models.acestep import cuda_graphs
 from musiclayout.models.acestep.code_lm import EAGER, Kernels
 from musiclayout.models.interface import Text
 from musiclayout.models.placement import GIB, Placement
@@ -45,10 +45,10 @@ class Tape(TorchDispatchMode):
 @pytest.fixture
 def tapes(monkeypatch):
     made = []
-    monkeypatch.setattr(stepper, "can_record", lambda device: True)
-    monkeypatch.setattr(stepper, "has_triton", lambda: False)
-    monkeypatch.setattr(stepper, "record", lambda work, device: made.append(Tape(work, device)) or made[-1])
-    monkeypatch.setattr(stepper, "KEYS_PER_GRAPH", 8)
+    monkeypatch.setattr(cuda_graphs, "can_record", lambda device: True)
+    monkeypatch.setattr(cuda_graphs, "has_triton", lambda: False)
+    monkeypatch.setattr(cuda_graphs, "record", lambda work, device: made.append(Tape(work, device)) or made[-1])
+    monkeypatch.setattr(cuda_graphs, "KEYS_PER_GRAPH", 8)
     return made
 
 
@@ -62,7 +62,7 @@ def on(load, original):
 
 def decode(model, layout, before_frame=lambda frame: None):
     """The logits of 16 steps around a change of prompt, and how each was taken."""
-    logits, ways = [], []
+    logits, modes = [], []
     with model.code_decoder(layout, 2, guided=True) as decoder:
         for caption, frames in (("jazz", range(11)), ("rock", range(11, 18))):
             decoder.prompt(Text(caption))
@@ -71,14 +71,14 @@ def decode(model, layout, before_frame=lambda frame: None):
                 decoder.advance(CODES[:, :frame].to(decoder.device))
                 if frame != frames[0]:
                     logits.append(decoder.logits(None))
-                    ways.append(decoder.stepper.way)
-    return torch.stack(logits).cpu(), ways
+                    modes.append(decoder.step.mode)
+    return torch.stack(logits).cpu(), modes
 
 
 def assert_as_eager(logits, model, layout, tolerance=1e-5):
     model.stages.placement.cuda_graphs = False
-    expected, ways = decode(model, layout)
-    assert set(ways) == {"eager"}
+    expected, modes = decode(model, layout)
+    assert set(modes) == {"eager"}
     assert ((logits - expected).norm(dim=-1) <= tolerance * expected.norm(dim=-1)).all()
 
 
@@ -88,8 +88,8 @@ def warnings(caplog):
 
 @pytest.mark.parametrize("lm_int8", [False, True])
 def test_a_few_graphs_serve_every_step(on, layout, tapes, lm_int8):
-    logits, ways = decode(model := on(lm_int8=lm_int8), layout)
-    assert set(ways) == {"graph"} and len(tapes) == 3
+    logits, modes = decode(model := on(lm_int8=lm_int8), layout)
+    assert set(modes) == {"graph"} and len(tapes) == 3
     assert_as_eager(logits, model, layout)
 
 
@@ -106,8 +106,8 @@ def test_a_graph_is_dropped_when_weights_leave_and_made_again_when_they_return(o
             for tape in tapes:
                 tape.operations.clear()
 
-    logits, ways = decode(model, layout, move)
-    assert ways == ["graph"] * 2 + ["eager"] * 3 + ["graph"] * 11
+    logits, modes = decode(model, layout, move)
+    assert modes == ["graph"] * 2 + ["eager"] * 3 + ["graph"] * 11
     assert_as_eager(logits, model, layout)
 
 
@@ -135,10 +135,10 @@ def stores_no_keys(work, device):
     [(refuses, "not permitted"), (is_unknown, "unexpected"), (does_nothing, "differ"), (stores_no_keys, "differ")],
 )
 def test_a_graph_that_fails_is_given_up_once_with_its_reason(on, layout, tapes, monkeypatch, caplog, record, reason):
-    monkeypatch.setattr(stepper, "record", record)
-    logits, ways = decode(model := on(), layout)
+    monkeypatch.setattr(cuda_graphs, "record", record)
+    logits, modes = decode(model := on(), layout)
     (message,) = warnings(caplog)
-    assert set(ways) == {"eager"} and "without a CUDA graph" in message and reason in message
+    assert set(modes) == {"eager"} and "without a CUDA graph" in message and reason in message
     assert_as_eager(logits, model, layout)
 
 
@@ -152,13 +152,13 @@ def has_no_compiler(*arguments):
 def test_kernels_that_fail_leave_the_plain_graph_and_are_not_tried_again(
     on, layout, tapes, monkeypatch, caplog, head, reason
 ):
-    monkeypatch.setattr(stepper, "has_triton", lambda: True)
-    monkeypatch.setattr(stepper, "compiled_kernels", lambda: Kernels(head=head))
+    monkeypatch.setattr(cuda_graphs, "has_triton", lambda: True)
+    monkeypatch.setattr(cuda_graphs, "compiled_kernels", lambda: Kernels(head=head))
     model = on()
     decode(model, layout)
-    logits, ways = decode(model, layout)
+    logits, modes = decode(model, layout)
     (message,) = warnings(caplog)
-    assert set(ways) == {"graph"} and "without compiled kernels" in message and reason in message
+    assert set(modes) == {"graph"} and "without compiled kernels" in message and reason in message
     assert_as_eager(logits, model, layout)
 
 
@@ -170,11 +170,11 @@ def test_the_kernels_trace_whole_and_once_for_all_layers(on, layout, tapes, monk
         return graph
 
     kernels = Kernels(*(torch.compile(kernel, fullgraph=True, backend=backend) for kernel in EAGER))
-    monkeypatch.setattr(stepper, "has_triton", lambda: True)
-    monkeypatch.setattr(stepper, "compiled_kernels", lambda: kernels)
-    monkeypatch.setattr(stepper, "record", lambda work, device: work)
-    logits, ways = decode(model := on(), layout)
-    assert set(ways) == {"compiled graph"}
+    monkeypatch.setattr(cuda_graphs, "has_triton", lambda: True)
+    monkeypatch.setattr(cuda_graphs, "compiled_kernels", lambda: kernels)
+    monkeypatch.setattr(cuda_graphs, "record", lambda work, device: work)
+    logits, modes = decode(model := on(), layout)
+    assert set(modes) == {"compiled graph"}
     assert len(traced) == len(kernels) + 1  # attention again, for any number of keys
     assert_as_eager(logits, model, layout)
 
@@ -194,7 +194,7 @@ def test_real_graphs_agree_with_the_eager_step(on, layout, monkeypatch, dtype, t
     if compiles:
         pytest.importorskip("triton")
         torch.compiler.reset()
-    monkeypatch.setattr(stepper, "KEYS_PER_GRAPH", 16)
+    monkeypatch.setattr(cuda_graphs, "KEYS_PER_GRAPH", 16)
     model = on("cuda", dtype, lm_int8, compile_kernels=compiles)
 
     def offload_and_return(frame):
@@ -202,8 +202,8 @@ def test_real_graphs_agree_with_the_eager_step(on, layout, monkeypatch, dtype, t
             model.stages.placement.release()
             model.stages.ready("lm", 0)
 
-    logits, ways = decode(model, layout, offload_and_return)
-    assert set(ways) == {"compiled graph" if compiles else "graph"}
+    logits, modes = decode(model, layout, offload_and_return)
+    assert set(modes) == {"compiled graph" if compiles else "graph"}
     assert_as_eager(logits, model, layout, tolerance)
 
 

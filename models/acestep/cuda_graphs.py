@@ -1,7 +1,7 @@
-"""The LM's step, replayed from a CUDA graph where it can be, so that the host does not launch every kernel.
+"""The LM's decode step, replayed from a CUDA graph where possible, so that the host does not launch every kernel.
 
-There are three ways to take it: compiled kernels in a graph, torch's own in a graph, and eagerly. Each graph is
-checked against the eager step, and one that fails gives way to the next, with the reason in the log.
+There are three modes: compiled kernels in a graph, torch's own kernels in a graph, and eager. Each graph is checked
+against the eager step. If it fails, the next mode is used and the reason is logged.
 """
 
 import logging
@@ -65,8 +65,8 @@ def compiled_kernels() -> Kernels:
     return Kernels._make(torch.compile(kernel, fullgraph=True) for kernel in EAGER)
 
 
-class Stepper:
-    """Takes steps in one cache. `way` says how it took the last."""
+class GraphedStep:
+    """The LM's decode step over one KV cache. `mode` says whether the last ran eagerly or from which kind of graph."""
 
     def __init__(self, lm: CodeLM, cache: KVCache, placement: Placement) -> None:
         self._lm, self._cache, self._placement = lm, cache, placement
@@ -76,7 +76,7 @@ class Stepper:
         self._logits = torch.empty(0)
         self._replay: Callable[[], None] | None = None
         self._made_for: tuple[int, int] | None = None
-        self.way = "eager"
+        self.mode = "eager"
 
     def __call__(self, ids: Tensor, lengths: list[int]) -> Tensor:
         """The logits [branches * takes, codes] after `ids` [takes]. `lengths` is what each branch has read before."""
@@ -93,7 +93,7 @@ class Stepper:
         return self._logits.clone()
 
     def close(self) -> None:
-        self._replay, self._made_for, self.way = None, None, "eager"
+        self._replay, self._made_for, self.mode = None, None, "eager"
 
     def _step(self, n_keys: int, kernels: Kernels) -> Tensor:
         return self._lm.step(self._ids, self._positions, self._cache, n_keys, kernels)
@@ -108,13 +108,13 @@ class Stepper:
         expected = self._step(n_keys, EAGER)  # a step can be taken again: it only overwrites its own position
         if placement.compile_kernels and has_triton():
             try:
-                self._replay, self.way = self._checked_graph(n_keys, compiled_kernels(), expected), "compiled graph"
+                self._replay, self.mode = self._checked_graph(n_keys, compiled_kernels(), expected), "compiled graph"
                 return
             except Exception as error:  # the compiler, its tools and the driver each raise their own
                 placement.compile_kernels = False  # another try would take as long, and end the same way
                 log.warning("The LM runs without compiled kernels, which is slower: %s", _reason(error))
         try:
-            self._replay, self.way = self._checked_graph(n_keys, EAGER, expected), "graph"
+            self._replay, self.mode = self._checked_graph(n_keys, EAGER, expected), "graph"
         except Exception as error:
             self._may_record = False
             log.warning("The LM runs without a CUDA graph, which is slower: %s", _reason(error))
