@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..audio.editing.level import fade_start_s
 from ..audio.editing.splice import Clip
@@ -73,8 +73,14 @@ def revise(take: Take, layout: Layout | None, sections: Collection[str]) -> Revi
 
 
 def _completed(layout: Layout, take: Take) -> SettledLayout:
-    """A tempo, key or metre that the edit leaves out is the take's, and so are times that it only rounds."""
+    """Lyrics, a tempo, a key or a metre that the edit leaves out are the take's, as are times that it only rounds."""
     old = take.layout
+    if take.codes.conditions.lyrics and not layout.has_lyrics:  # they were given beside the layout, not in it
+        sung = {(section.id, section.label): section.lyrics for section in old.sections}
+        layout = replace(
+            layout,
+            sections=tuple(replace(each, lyrics=sung.get((each.id, each.label), "")) for each in layout.sections),
+        )
     exact = with_exact_times(old, layout)
     if any(abs(a.end_s - b.end_s) > SAME_LENGTH_S for a, b in zip(exact.sections, layout.sections, strict=True)):
         log.warning("The layout's times are rounded, which is no edit. The take's exact times are kept.")

@@ -42,6 +42,7 @@ def test_a_requests_lyrics_fill_a_layout_that_has_none(mini):
     assert [each.lyrics for each in codes.layout.sections] == ["", "Hold on"]
     edited = song(TWO.sections[0], replace(TWO.sections[1], lyrics="Let go"))
     assert compose(mini, request, edited)[0].layout == edited
+    assert redo(mini, render(mini, codes), TWO, "a")[0].layout == codes.layout
 
 
 @pytest.mark.parametrize(
