@@ -49,5 +49,5 @@ def explain_ranking(titled: Sequence[tuple[str, Report]]) -> list[str]:
     """An entry for each report, given best first. All but the first say why they are behind the one before."""
     entries = [report.as_text(title) for title, report in titled]
     for place in range(1, len(titled)):
-        entries[place] += f"\n  Behind the take above: {titled[place][1].why_behind(titled[place - 1][1])}"
+        entries[place] += "\n  " + titled[place][1].why_behind(titled[place - 1][1], "the take above")
     return entries

@@ -105,8 +105,11 @@ class Preview(io.ComfyNode):
     @classmethod
     def execute(cls, takes: list[Take]) -> io.NodeOutput:
         _check_each(takes)
-        quietest_db = min(check(take).level_db for take in takes)
+        quietest_db, best = min(check(take).level_db for take in takes), rank(takes)[0]
         records = [_preview(take, number, max(quietest_db, -40)) for number, take in enumerate(takes, 1)]
+        for take, record in zip(takes, records, strict=True):
+            if take is not best:
+                record["notes"].append(check(take).why_behind(check(best), f"take {takes.index(best) + 1}"))
         return io.NodeOutput(ui={"musiclayout_takes": records})
 
 
@@ -129,6 +132,7 @@ def _preview(take: Take, number: int, common_level_db: float) -> dict[str, Any]:
         "match_gain": min(1.0, 10 ** ((common_level_db - report.level_db) / 20)),
         "notes": report.notes(),
         "warnings": report.warnings(),
+        "faults": [section.faults for section in report.sections],
     }
 
 

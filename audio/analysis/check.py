@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ...layout import DENSITIES, ENERGIES, Layout, Section
+from .bands import FRAME_S
 from .families import FAMILIES, family_of
 from .hearing import SILENCE_DB, Hearing
 from .report import Finding, Report, SectionReport
@@ -28,7 +29,7 @@ _FULL_LIKENESS, _UNLIKE = {"same": 0.9, "light_var": 0.6}, 0.1
 _TEMPO_TOLERANCE, _FEWEST_BEATS = 0.04, 8
 
 _SILENT_UNDER_DB, _LOUD_PERCENTILE = 45, 90
-_LONGEST_SILENCE_S, _LONGEST_RING_OUT_S = 1.4, 3.0
+_LONGEST_SILENCE_S, _LONGEST_RING_OUT_S = 1.5, 3.0
 _SHORTEST_REST_S, _REST_UNDER_DB = 2.0, 10
 _STEADY_DB, _STEADY_STEPS, _STEADY_RANGE_DB = 0.6, 8, 40
 
@@ -243,19 +244,19 @@ def _is_steady(hearing: Hearing, pulse_bpm: float) -> bool:
 
 def _silence(hearing: Hearing, layout: Layout, section: Section, silent_db: float) -> Finding:
     """It earns nothing. Its score is the share of the section that holds music, by which the rest is multiplied."""
-    steps, span = hearing.steps, hearing.steps.between(section.start_s, section.end_s)
-    lengths_s = np.diff(steps.edges_s.clip(section.start_s, section.end_s))[span].tolist()
-    is_silent = (steps.level_db[span] <= silent_db).tolist()
+    first, stop = int(section.start_s / FRAME_S), math.ceil(section.end_s / FRAME_S)
+    is_silent = (hearing.frame_levels_db[first:stop] <= silent_db).tolist()
+    is_silent += [True] * (stop - first - len(is_silent))  # past the end of the recording
     if all(is_silent):
         return Finding(0, "it is silent", True, {"silence_s": round(section.duration_s, 2)}, 0)
-    if asked_families(section) and _is_unchanging(hearing, span):
+    if asked_families(section) and _is_unchanging(hearing, hearing.steps.between(section.start_s, section.end_s)):
         return Finding(0, "a steady tone or noise is heard, and no music", True, {"silence_s": 0}, 0)
-    pairs = [*zip(is_silent, lengths_s, strict=True), (True, max(0, section.end_s - hearing.duration_s))]
-    *inner_s, last_s = (sum(each for _, each in run) for silent, run in groupby(pairs, lambda x: x[0]) if silent)
+    *inner_s, last_s = (sum(run) * FRAME_S for _, run in groupby(is_silent))
     next_s = next((each.start_s for each in layout.sections if each.start_s > section.start_s), math.inf)
-    # Before a rest or the end the last notes may die away, for longer than a pause inside the music may last.
-    last_limit_s = _LONGEST_RING_OUT_S if next_s - section.end_s > _ON_TIME_S else _LONGEST_SILENCE_S
-    too_long_s = [each for each in inner_s if each > _LONGEST_SILENCE_S] + [last_s] * (last_s > last_limit_s)
+    # Notes may die away for longer in a sparse section, and before a rest or the end.
+    limit_s = _LONGEST_RING_OUT_S if all(role.density == "sparse" for role in section.roles) else _LONGEST_SILENCE_S
+    last_limit_s = _LONGEST_RING_OUT_S if next_s - section.end_s > _ON_TIME_S else limit_s
+    too_long_s = [each for each in inner_s if each > limit_s] + [last_s] * (last_s > last_limit_s)
     values = {"silence_s": round(max([*inner_s, last_s]), 2)}
     if too_long_s:
         share = max(1 - sum(too_long_s) / section.duration_s, 0.01)

@@ -82,6 +82,7 @@ class Hearing:
     bars: tuple[Bar, ...]  # with no gaps between them
     starts: tuple[SectionStart, ...]  # of every section but the first
     steps: Steps
+    frame_levels_db: np.ndarray  # every FRAME_S, for what is shorter than a beat
 
     @property
     def downbeats_s(self) -> tuple[float, ...]:
@@ -132,6 +133,7 @@ def hear(waveform: Tensor, sample_rate: int, ears: Ears | None = None) -> Hearin
         bars,
         tuple(SectionStart(float(edges_s[step]), float(steps.start_chances[step])) for step in starts),
         steps,
+        _decibels(total_power(bands)).numpy(),
     )
 
 

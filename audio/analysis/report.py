@@ -26,8 +26,20 @@ class Finding:
     def verdict(self) -> str:
         return _verdict(self.score, self.fails)
 
+    @property
+    def scored_text(self) -> str:
+        return f"{NOT_MEASURABLE}: {self.text}" if self.score is None else f"{self.text} ({self.score:.2f})"
+
+    def loss_to(self, other: "Finding") -> tuple[bool, float]:
+        """Larger, the more this one costs a section beside `other`. A fault of its own counts first."""
+        gap = (other.score or 0) - (self.score or 0) if self.score is not None else 0
+        return self.fails and not other.fails, gap * (self.weight or 1)
+
     def as_data(self) -> dict[str, Any]:
         return {"score": _rounded(self.score), "verdict": self.verdict, "text": self.text, **self.values}
+
+
+_ABSENT = Finding(None, "it was not checked")
 
 
 @dataclass(frozen=True)
@@ -63,8 +75,7 @@ class SectionReport:
         outcome = NOT_MEASURABLE if self.score is None else f"{self.verdict}, {self.score:.2f}"
         lines = [f"{self.title}, {span}: {outcome}"]
         for name, finding in self.findings.items():
-            text = f"{NOT_MEASURABLE}: {finding.text}" if finding.score is None else finding.text
-            lines.append(f"  {name:<12}{'FAIL' if finding.fails else '':<6}{text}")
+            lines.append(f"  {name:<12}{'FAIL' if finding.fails else '':<6}{finding.scored_text}")
         return lines
 
     def as_data(self) -> dict[str, Any]:
@@ -96,12 +107,13 @@ class Report:
         return [section for section in self.sections if section.faults]
 
     def measure_scores(self) -> dict[str, float]:
-        """The mean of each measure over the sections where it applies."""
-        names = dict.fromkeys(name for section in self.sections for name in section.findings)
-        means = {
-            name: _mean(each.findings[name].score for each in self.sections if name in each.findings) for name in names
-        }
-        return {name: mean for name, mean in means.items() if mean is not None}
+        """The mean of each measure over the sections where it earns something."""
+        scores: dict[str, list[float]] = {name: [] for section in self.sections for name in section.findings}
+        for section in self.sections:
+            for name, finding in section.findings.items():
+                if finding.score is not None and finding.weight:
+                    scores[name].append(finding.score)
+        return {name: fmean(each) for name, each in scores.items() if each}
 
     def with_measure(self, name: str, findings: Mapping[str, Finding]) -> "Report":
         """With one more measure, by section id. It counts in the scores and verdicts like the others."""
@@ -141,40 +153,20 @@ class Report:
     def as_data(self) -> dict[str, Any]:
         return {"version": 1, "score": _rounded(self.score), "sections": [each.as_data() for each in self.sections]}
 
-    def why_behind(self, better: "Report") -> str:
-        """The section in which this take loses most to `better`, and what was heard there in each."""
+    def why_behind(self, better: "Report", name: str) -> str:
+        """Where this take loses most to `better`, which is called `name`, and what was heard there in each."""
         if (better.score or 0) - (self.score or 0) < _LEAST_GAP:
-            return "the scores are too close to tell apart, so choose by ear"
+            return f"Level with {name}, so choose by ear."
         theirs = {each.section: each for each in better.sections}
-        if theirs.keys() != {each.section for each in self.sections}:
-            return self._weakest()
-        own = max(self.sections, key=lambda each: (theirs[each.section].score or 0) - (each.score or 0))
-        other = theirs[own.section].findings
-        gaps = {
-            name: (
-                finding.fails > other[name].fails,
-                ((other[name].score or 0) - (finding.score or 0)) * (finding.weight or 1),
-            )
-            for name, finding in own.findings.items()
-            if name in other and finding.score is not None
-        }
-        if not gaps:
-            return self._weakest()
-        name = max(gaps, key=gaps.__getitem__)
-        return f"mostly for the {name} of {own.title} ({own.findings[name].text}; there: {other[name].text})"
-
-    def _weakest(self) -> str:
-        """For takes of different layouts, whose sections cannot be paired."""
-        measured = [
-            (section, name, each)
-            for section in self.sections
-            for name, each in section.findings.items()
-            if each.score is not None
-        ]
-        if not measured:
-            return "nothing in it is measurable"
-        section, name, finding = min(measured, key=lambda item: (not item[2].fails, item[2].score))
-        return f"it is weakest in the {name} of {section.title} ({finding.text})"
+        rivals = [(each, theirs[each.section]) for each in self.sections if each.section in theirs]
+        if len(rivals) < len(self.sections) or self.score is None:
+            return f"Behind {name}, whose sections cannot be compared with these one by one."
+        own, other = max(rivals, key=lambda pair: (pair[1].score or 0) - (pair[0].score or 0))
+        measure = max(own.findings, key=lambda each: own.findings[each].loss_to(other.findings.get(each, _ABSENT)))
+        here, there = own.findings[measure], other.findings.get(measure, _ABSENT)
+        return (
+            f"Behind {name} mostly on {measure} in {own.title}. Here: {here.scored_text}. There: {there.scored_text}."
+        )
 
 
 def _verdict(score: float | None, fails: bool) -> str:

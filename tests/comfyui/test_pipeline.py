@@ -66,6 +66,7 @@ def test_rank_pick_save_load_and_redo(comfy):
     result = comfy.run(graph)
     scores = [take["notes"][0].partition(",")[0] for take in previewed(result)]
     assert scores == sorted(scores, reverse=True)
+    assert ["take 1" in take["notes"][-1] for take in previewed(result)] == [False, True, True]
     (saved,), (again,) = (result.outputs[name]["audio"] for name in ("save", "again"))
     assert saved["filename"] != again["filename"]
     take = load_take(comfy.base_directory / "output" / "cues" / saved["filename"])

@@ -136,10 +136,9 @@ def test_takes_of_one_layout_differ_and_the_ranking_says_why(mini, take):
     broken = changed(take, 14, 16, 0)
     assert rank([broken, take]) == [take, broken]
     _, second, third = explain_ranking([("take", check(each)) for each in (take, broken, broken)])
-    assert "silence of s2 verse" in second.splitlines()[-1] and "too close" in third
-    assert "weakest in the tempo" in check(take, song(section("a", 0, 30, "verse", FULL), bpm=100)).why_behind(
-        check(take)
-    )
+    assert "on silence in s2 verse. Here: 2.0 s of unplanned silence" in second and "Level with" in third
+    unrelated = check(take, song(section("a", 0, 30, "verse", FULL), bpm=100))
+    assert "cannot be compared" in unrelated.why_behind(check(take), "it")
 
 
 def test_a_further_measure_joins_the_score_and_the_verdict(take):

@@ -17,6 +17,7 @@ import { Playback } from "./player.js";
  * @property {number} match_gain The volume at which it is as loud as the others.
  * @property {string[]} notes
  * @property {string[]} warnings
+ * @property {string[][]} [faults] For each section, why it fails the check.
  */
 
 const ICONS = { play: "M5 3v10l8-5z", stop: "M4 4h8v8H4z" };
@@ -53,13 +54,23 @@ export class Card {
       ...over(section, this.#durationS),
       "--colour": derived.get(section.id)?.colour ?? "#b9bec7",
     });
-    const blocks = layout.sections.map((section) => {
-      const title = `Play ${section.id} ${section.label}, ${clock(section.start)} to ${clock(section.end)}`;
+    const faults = layout.sections.map((_, index) => take.faults?.[index] ?? []);
+    const blocks = layout.sections.map((section, index) => {
+      const action = `Play ${section.id} ${section.label}, ${clock(section.start)} to ${clock(section.end)}`;
+      const title = [action, ...faults[index].map((fault) => `Fails: ${fault}`)].join("\n");
       const onclick = () => this.#play(section.start, section.end);
       const attributes = { type: "button", class: "ml-block", style: styleOf(section), title, onclick };
       return element("button", attributes, element("b", {}, section.label), element("small", {}, section.id));
     });
     const tints = layout.sections.map((section) => element("div", { class: "ml-tint", style: styleOf(section) }));
+    const marks = layout.sections.flatMap((section, index) => {
+      const attributes = {
+        class: "ml-failing",
+        style: over(section, this.#durationS),
+        title: faults[index].join("\n"),
+      };
+      return faults[index].length ? [element("div", attributes, element("b", {}, `✕ ${section.id}`))] : [];
+    });
     const onclick = (event) => this.#play(Math.max(0, timeAt(event, this.#wave, this.#durationS)));
     const slider = { role: "slider", tabindex: 0, "aria-label": "Position", "aria-valuemax": this.#durationS };
     this.#wave = element(
@@ -67,6 +78,7 @@ export class Card {
       { class: "ml-wave", ...slider, onclick },
       ...tints,
       waveform(take.peaks),
+      ...marks,
       this.#playhead,
     );
 
