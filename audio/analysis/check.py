@@ -21,7 +21,7 @@ _SEARCH_S, _ON_TIME_S, _TIMING_S = 3.0, 0.5, 0.3
 _NO_CHANGE, _HEARD_CHANGE, _CLEAR_CHANGE = 0.05, 0.3, 0.7  # chances
 
 _CLEARLY_LOUDER = 1.6  # the ratio of planned powers from which one section should be heard as the louder
-_LEVEL_SCALE_DB, _WRONG_LEVEL_DB = 1.5, 3.0
+_HALF_CREDIT_DB, _WRONG_LEVEL_DB = 1.5, 3.0
 
 _LIKENESS_HOP_S, _SHORTEST_REPEAT_S = 0.125, 3.0
 _FULL_LIKENESS, _UNLIKE = {"same": 0.9, "light_var": 0.6}, 0.1
@@ -167,7 +167,7 @@ def _level(section: Section, level_db: float, others_db: dict[Section, float]) -
     if not orders:
         return Finding(None, f"{level_db:.0f} dB, and no section is planned clearly louder or quieter", values=values)
     margins_db = np.array([order * (level_db - others_db[other]) for other, order in orders.items()])
-    score = float(np.mean(1 / (1 + np.exp(-margins_db / _LEVEL_SCALE_DB))))
+    score = float(np.mean(1 / (1 + np.exp(1 - margins_db / _HALF_CREDIT_DB))))
     worst, worst_db = list(orders)[int(margins_db.argmin())], float(margins_db.min())
     heard = "louder" if level_db > others_db[worst] else "quieter"
     planned = "as planned" if worst_db > 0 else f"though planned {'louder' if orders[worst] > 0 else 'quieter'}"

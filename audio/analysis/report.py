@@ -8,6 +8,7 @@ from typing import Any
 from ...layout import Section
 
 NOT_MEASURABLE = "not measurable"
+_PASS_SCORE = 0.5
 _FAILED_FACTOR = 0.5  # what a failing section keeps of its score
 _LEAST_GAP = 0.005  # between two takes' scores, which are shown to two places
 
@@ -130,7 +131,8 @@ class Report:
             return NOT_MEASURABLE
         n_failing = len(self.failing)
         verdict = f"{n_failing} of {len(self.sections)} sections failing" if n_failing else "no section fails"
-        return f"score {self.score:.2f}, {verdict}"
+        n_unsure = sum(section.verdict == "unsure" for section in self.sections)
+        return f"score {self.score:.2f}, {verdict}" + (f", {n_unsure} unsure" if n_unsure else "")
 
     def notes(self) -> list[str]:
         measures = ", ".join(f"{name} {score:.2f}" for name, score in self.measure_scores().items())
@@ -170,7 +172,11 @@ class Report:
 
 
 def _verdict(score: float | None, fails: bool) -> str:
-    return "fail" if fails else NOT_MEASURABLE if score is None else "pass"
+    if fails:
+        return "fail"
+    if score is None:
+        return NOT_MEASURABLE
+    return "pass" if score >= _PASS_SCORE else "unsure"
 
 
 def _mean(scores: Iterable[float | None]) -> float | None:

@@ -60,7 +60,7 @@ def run(config: ExperimentConfig) -> list[Table]:
             checks.add(row, _failures(report))
         checks.add("shuffled layout", _failures(compare(hearing, control)))
         by_style.add(style, named)
-    return [heard, checks, notes, music, by_style]
+    return [heard, notes, music, by_style, checks]
 
 
 def _failures(report: Report) -> dict[str, Value]:

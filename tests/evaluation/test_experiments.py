@@ -41,7 +41,8 @@ def run(tmp_path, monkeypatch):
 
 
 def test_following_puts_each_figure_beside_a_shuffled_layout(run):
-    heard, notes, *_ = run("following")
+    heard, notes, *_, checks = run("following")
+    assert checks["all"]["sections"]["mean"] < checks["shuffled layout"]["sections"]["mean"]
     assert set(heard) == {"all", "planned", "shuffled layout"}
     own, shuffled = (notes[f"decoded score: {row}"]["instruments"]["mean"] for row in ("all", "shuffled layout"))
     assert own > 0.9 and own > shuffled

@@ -69,6 +69,14 @@ def test_a_section_at_the_wrong_level_fails_and_not_those_that_it_is_compared_wi
     assert faults(check(changed(take, 18, 26, 0.05))) == {("s3", "level")}
 
 
+def test_a_start_that_may_only_be_a_change_of_harmony_is_unsure_and_a_missing_entry_of_drums_fails(take):
+    def start_of(roles):
+        halves = section("a", 4, 8, "verse", roles), section("b", 8, 12, "chorus", FULL)
+        return finding(check(take, song(*halves)), "b", "start").verdict
+
+    assert (start_of(GROOVE), start_of(QUIET)) == ("unsure", "fail")
+
+
 def test_a_repeat_of_other_music_fails(take):
     report = check(take, with_section("s2", family="a", variation="same"))
     assert ("s2", "likeness") in faults(report)
