@@ -7,7 +7,8 @@ from server import PromptServer
 
 from ..errors import MusicLayoutError
 from ..files import MAX_TEXT_BYTES
-from ..layout import Layout, parse_layout, to_json
+from ..layout import Layout, to_json
+from ..planning import import_layout
 from .layout_list import Entry, carry_edits, is_list, read_list, write_list
 from .sockets import CATEGORY, LayoutSocket
 
@@ -100,7 +101,7 @@ def _needs_input(hold: list[bool], timeline: list[str]) -> bool:
 
 def _tidied(text: str) -> str:
     try:
-        return to_json(parse_layout(text))
+        return to_json(import_layout(text))
     except MusicLayoutError:
         return text
 
@@ -109,7 +110,7 @@ def _output(entries: list[Entry], ui: dict[str, Any] | None = None) -> io.NodeOu
     layouts = []
     for number, entry in enumerate(entries, 1):
         try:
-            layouts.append(parse_layout(entry.text))
+            layouts.append(import_layout(entry.text))
         except MusicLayoutError as error:
             if len(entries) == 1:
                 raise

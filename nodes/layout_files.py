@@ -2,8 +2,10 @@
 
 from comfy_api.latest import io
 
-from ..layout import Layout, read_layout, round_to_seconds, to_json, to_text
+from ..files import read_text
+from ..layout import Layout, round_to_seconds, to_json, to_text
 from ..layout.picture import MAX_WIDTH, MIN_WIDTH, draw_layout
+from ..planning import import_layout
 from .outputs import picture_output
 from .paths import file_stamp, input_choices, input_file
 from .saving import SavingNode, prefix_input, save_output
@@ -32,7 +34,7 @@ class LoadLayout(io.ComfyNode):
 
     @classmethod
     def execute(cls, file: str) -> io.NodeOutput:
-        return io.NodeOutput(read_layout(input_file(file)))
+        return io.NodeOutput(import_layout(read_text(input_file(file))))
 
 
 class SaveLayout(SavingNode):

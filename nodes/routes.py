@@ -9,12 +9,13 @@ from server import PromptServer
 
 from .. import layout as layouts
 from ..errors import MusicLayoutError
-from ..layout import Layout, parse_layout, parse_time, to_json, to_text
+from ..layout import Layout, parse_time, to_json, to_text
 from ..layout.palette import section_colours
 from ..layout.region import bar_length_s, split_at
 from ..layout.retiming import TIME_SIGNATURES, fit_to_length
 from ..layout.structure import OPTIONAL_VOCABULARIES
 from ..layout.time import COMMON_TIME, MAX_DURATION_S
+from ..planning import import_layout
 from .audition import serve_audition
 
 Answer = dict[str, Any]
@@ -51,7 +52,7 @@ def _about_a_layout(answer: Callable[[Layout, str], Answer]) -> Callable[[web.Re
     async def handler(request: web.Request) -> web.Response:
         try:
             text = (await request.read()).decode(errors="replace")
-            return web.json_response(answer(parse_layout(text), request.query.get("value", "")))
+            return web.json_response(answer(import_layout(text), request.query.get("value", "")))
         except MusicLayoutError as error:
             place = {"section": getattr(error, "section_id", None), "position": getattr(error, "position", None)}
             return web.json_response({"error": {"message": str(error), **place}})
