@@ -1,5 +1,6 @@
 """Cutting a prompt into clauses, each about one moment at most: "the drums drop out at 1:00"."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -17,7 +18,7 @@ _AT_A_TIME = (
     f"(?P<when> PREP)? {_ROUGHLY} (?P<edge> ORDINAL) (?P<span> LENGTH) | (?P<left> LENGTH) PREP DET EDGE"
     "| (?P<opening> (?: OPENS | ^ (?= .{1,8} THEN)) LENGTH) (?= FILLER [ONLY WORD QUIET LOUD]{0,2} PLAYER)"
     f"| (?P<prep> PREP {_ROUGHLY})? (?P<bare> NUMBER [DASH TO AND]?)? (?P<time> {_TIME})"
-    f"(?: (?P<to> [DASH TO PREP]? {_TIME} (?! SECTION))"
+    f"(?: (?P<to> (?: [DASH TO PREP] {_TIME} | CLOCK) (?! SECTION))"
     f"| (?P<again> (?: COMMA {_TIME})* COMMA? AND {_ROUGHLY} {_TIME}))?"
 )
 _PLACE = "(?: FILLER? DET? WORD? (?: SECTION | EDGE | (?<= DET) ENTERS ) )"
@@ -32,7 +33,7 @@ _PREDICATE = ("MOMENT", "ENTERS", "LEAVES", "NO", "OUT")
 _ADJECTIVE_ENDINGS = ("y", "ed", "ive", "ful", "ous", "ic", "al")
 _SYNONYMS = {"till": "until", "til": "until", "up": "until", "but": "except", "other": "except", "apart": "except"}
 _SYNONYMS |= {"outside": "except", "once": "from", "when": "at", "by": "at", "@": "at", "between": "from"}
-_SYNONYMS |= dict.fromkeys(("on", "during", "through", "throughout"), "in")
+_SYNONYMS |= dict.fromkeys(("on", "during", "through", "throughout", "under", "beneath", "across", "behind"), "in")
 _SYNONYMS |= dict.fromkeys(("around", "about", "towards", "toward", "~"), "near")
 
 
@@ -56,6 +57,7 @@ class Clause:
     words: Phrase
     heading: "Clause | None" = None  # "Verse:" or "Exclude:", which reaches to the end of its sentence or its list
     earlier: list["Clause"] = field(default_factory=list)  # the last few of its sentence
+    following: Phrase = field(default_factory=Phrase)  # the next in its sentence
 
     @property
     def is_a_ban(self) -> bool:
@@ -105,6 +107,8 @@ def _at_a_time(match: Match, clock: Clock) -> Moment | None:
     opens = is_first and (is_in_a_timeline or after.of("COLON", "DASH", "PLAYER"))
     is_elapsed = after.text == "in" and not match.after(2).first("PREP [^ COMMA STOP]")
     is_near = verb and not after.of("SIZE") and "for" not in preps and (preps or match["time"].of("CLOCK"))
+    if re.search(r"\ban?$", match["prep"].text) and after.text != "mark":
+        return None  # "I am after a 40-second cue"
     if not (when or is_range or opens or is_elapsed or is_near or after.text == "mark" or match["time"].of("BAR")):
         return None
     times_s = [clock.seconds(token) for token in match[0].of("CLOCK", "LENGTH", "BAR")]
@@ -141,8 +145,8 @@ def clauses_of(phrase: Phrase) -> Iterator[Clause]:
     for match in phrase.find("(?P<sentence> [^ STOP]*) STOP?"):
         earlier: list[Clause] = []
         heading = heading if is_list and match["sentence"] else None
-        for words in _split(match["sentence"]):
-            clause = Clause(words, heading, earlier[-3:])
+        for words, following in pairwise([*_split(match["sentence"]), Phrase()]):
+            clause = Clause(words, heading, earlier[-3:], following)
             if words.of("COLON") or words.first("^ NUMBER? [SECTION MOMENT] DASH $") or _is_timed(words):
                 heading, clause = Clause(words), replace(clause, heading=None)
                 is_list = words[-1] is match["sentence"][-1]  # its items are on the lines below

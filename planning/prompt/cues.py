@@ -56,7 +56,8 @@ def cues_at(moment: Moment, words: Phrase, players: tuple[Choice, ...], is_negat
     if when == "with":
         return [replace(cue, action="rests" if is_absent else "plays alone" if is_alone else "plays")]
     says_only = (
-        words.first("PLAYER .* ONLY [FILLER ENTERS]* MOMENT | MOMENT ONLY COMMA? $") and "alone" not in words.text
+        words.first("PLAYER .* ONLY [FILLER ENTERS WORD]{0,2} MOMENT | MOMENT ONLY COMMA? $")
+        and "alone" not in words.text
     )
     is_confined, confined = says_only or words.of("WAITS"), [cue, replace(cue, action="rests", extent="outside")]
     throughout = [Cue("plays", (choice,)) for choice in players]

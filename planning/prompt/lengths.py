@@ -20,7 +20,8 @@ def song_lengths(words: Phrase) -> dict[int, Setting]:
         heading = clause.heading.words if clause.heading else Phrase()
         for match in clause.words.find("[LENGTH CLOCK] | (?<= [EDGE LEAVES]) MOMENT | ^ MOMENT (?= EDGE) | ^ NUMBER"):
             (token,), before, after = match[0], match.before(3), match.after(2)
-            is_called = bool(heading.of("LASTS") or before.of("LASTS") or after.first("^ SIZE"))
+            is_called = bool(heading.of("LASTS") or before.of("LASTS") or re.match("long|total", after.text))
+            rank = 0 if is_called else 1 if token.text.endswith(("minute", "second")) else 2  # "a two-minute song"
             if token.kind == "MOMENT":
                 is_end = token.value.is_a_time and (re.search(_ENDS, before.text) or after.text.startswith("end"))
                 size = (token.value.places[0].start_s, None) if is_end else None
@@ -33,5 +34,5 @@ def song_lengths(words: Phrase) -> dict[int, Setting]:
                 size = None if is_anothers or is_a_sections else token.value
             if size:
                 setting = Setting("duration_s", size[0]) if size[1] is None else Setting("n_bars", size[1])
-                found.append((not is_called, token.start, setting))
+                found.append((rank, token.start, setting))
     return {start: setting for _, start, setting in sorted(found)}

@@ -31,7 +31,7 @@ _AMOUNT = re.compile(rf"(half an?|{NUMBER}|\ban?\b)( and a half)? ?([hms])[a-z]*
 _TEMPI = r"((?<![\d.])[0-9]{2,3}(?:\.[0-9]{1,3})?)(?:(?: +| to | and |~)([0-9]{2,3})(?![\d/:]| ?(?:s\b|se|m|bar)))?"
 _BPM = re.compile(
     rf"{_TEMPI} ?(?:bpm|bmp|beats (?:per|a) minute)(?![a-z])"
-    rf"|(?:\b(?:bpm|tempo)|♩)(?: ?(?:of|is|at|around|about|[:=~\"]))* *{_TEMPI}\b(?![/:]| ?(?:s\b|sec|min|bar))",
+    rf"|(?:\b(?:bpm|tempo)|♩)(?: ?(?:of|is|at|around|about|[:=~\"|]))* *{_TEMPI}\b(?![/:]| ?(?:s\b|sec|min|bar))",
     re.IGNORECASE,
 )
 _METRE = re.compile(r"(?<![\d/])([2-9]|1[1-3]) ?/ ?(2|4|8)(?![\d/]| (?:of|notes?)\b)")
@@ -45,7 +45,7 @@ _NAMED = {
     r"not (?:too |very )?slow": Setting("tempi", (90, 180)),
 }
 _KEY = re.compile(
-    r"(?P<lead>\bin |\bkey(?: ?scale)?(?: of| is| ?[:=])? *)?(?<![\w'&/#])(?P<tonic>[a-g](?:[#♯b♭]| ?sharp| ?flat)?)"
+    r"(?P<lead>\bin |\bkey(?: ?scale)?(?: of| is| ?[:=|])? *)?(?<![\w'&/#])(?P<tonic>[a-g](?:[#♯b♭]| ?sharp| ?flat)?)"
     r"(?P<mode> ?(?:major|minor|maj|min)|m)?(?![\w#'&])",
     re.IGNORECASE,
 )

@@ -23,7 +23,7 @@ _MOODS = re.compile(
 _TOPIC = r"(?:title|name|theme|topic|subject|story) :$"
 _IN_PASSING = (
     r"\b(?:moment\w*|brief\w*|leaving|thins?|(?:some)?times|occasional\w*|later|then|down|section|part)\b"
-    r"|\b(?:with|featur\w+|and|by) (?:an? )?(?:solo|lone)\b"
+    r"|\b(?:(?:with|featur\w+|and|by|around|to)(?: an?)?|(?:\w+ ){4}an?) (?:solo|lone)\b"
 )
 
 
@@ -91,6 +91,9 @@ class Reading:
             if token.value.name != "minor":
                 return False
             self._wish(Setting("minor", not token.value.value))
+        for tempo in () if words.of("SECTION", "ENTERS", "LEAVES") else words.find("PREP NUMBER COMMA? $"):
+            if tempo[0][0].text == "at" and 60 <= tempo[0][1].value <= 200:  # "disco at 120"
+                self._wish(Setting("bpm", tempo[0][1].value), _MENTION)
         if sized := words.first(OF_THE_SUBJECT):
             length_s, n_bars = sized["length"][0].value
             self._wish(Sections((replace(words[1].value.part, length_s=length_s, n_bars=n_bars),)))
@@ -178,7 +181,7 @@ class Reading:
             if is_one_of_a_kind and any(each.value == ban.value and each.text != ban.text for each in self._wanted):
                 self.unread.append(f"no {ban.text}")  # "cello, no violins" keeps the strings
                 continue
-            for choice in (*ban.value, *[("drums",)] * (ban.text == "percussion" and ("drums",) not in named)):
+            for choice in (*ban.value, *[("drums",)] * (ban.text.startswith("percussi") and ("drums",) not in named)):
                 # "No drums. Drums in the chorus" most likely means that they play there alone.
                 places = tuple(p for cue in cues if cue.action == "plays" and choice in cue.players for p in cue.places)
                 self._wish(Cue("rests", (choice,), places, "outside" if places else "in"))

@@ -22,7 +22,10 @@ _NEGATED_AFTER = (
 _BANS_A_LIST = r"avoid|exclu|omit|without|free|devoid|remov|leave out|\w+n'?t|not|never"
 _DETAILS = r"fill|roll|riff|chord|melod|stab|hit|run|arpeggio|loop|line|note|swell|sample|chop|effect"
 _KIT_PIECES = ("snare", "snare drum", "hi hat", "hihat", "cymbal", "kick", "kick drum", "bass drum", "808")
-_ASKING_VERBS = r"let|make|love|highlight|give|as|into|under|\w+(?:ing|ed|s|ly)"
+_REFERS_BACK = r"\b(?:that|those|them|it|this time|here|thanks|please|nope|nah)$"
+_SOMEONE = r"\b(?:i|we|he|she|they|client|director|nobody|everyone)\b"
+_APPROVAL = r"\b(?:play|love|like|want|need|prefer|enjoy|nice|great|good|cool|perfect|fine|must|after|looking)"
+_ASKING_VERBS = r"can|could|may|let|make|love|highlight|give|as|into|under|\w+(?:ing|ed|s|ly)"
 
 
 @dataclass
@@ -44,15 +47,17 @@ def stance_of(clause: Clause) -> Stance:
     for match in (
         match for scope in stance.unsaid for match in scope.find("PLAYER (?! [PLAYER SECTION]) | [SECTION SETTING]")
     ):
-        (token,), is_qualified = match[0], match.before(1).of("WORD", "QUIET", "LOUD", "SIZE")
+        (token,), is_qualified = match[0], match.before(1).of("WORD", "QUIET", "LOUD", "SIZE", "PLAYER")
         is_partial = is_qualified or token.text in _KIT_PIECES or re.match(_DETAILS, match.after(1).text)
         is_of_a_kind = token.kind == "PLAYER" or (token.kind == "SECTION" and token.value.part.name == "verse")
         (stance.doubtful if is_of_a_kind and is_partial else stance.negated).append(token)
     settled = {token for scope in stance.unsaid for token in scope}
     doubted = _doubted(Phrase(token for token in words if token not in settled))
-    # "The drums are ..." may go on in any way, so it asks for nothing.
-    said_of = (match[0] for match in words.find("PLAYER FILLER+ WORD+ COMMA? $"))
-    settled |= {each[0] for each in said_of if each[0] not in doubted and not each.text.count(" play")}
+    if clause.following.first("^ BUT? [FILLER DET]* [NO OUT HEDGE] [FILLER WORD]{0,2} $") and re.search(
+        _REFERS_BACK, clause.following.text
+    ):
+        doubted.update(token for token in words.of("PLAYER")[-1:] if token not in settled)  # "brass, but not this time"
+    settled |= _in_an_opinion(words) - doubted
     for token in words.of(*_SUBJECTS):
         if token not in settled:
             (stance.doubtful if token in doubted else stance.wanted).append(token)
@@ -83,18 +88,31 @@ def _banned_list(clause: Clause) -> list[Phrase]:
     return []
 
 
+def _in_an_opinion(words: Phrase) -> set[Token]:
+    """ "The drums are ..." and "we ... drums" may go on in any way, so they ask for nothing."""
+    found = [
+        match[0] for match in words.find("PLAYER FILLER+ WORD+ COMMA? $") if not re.search(_APPROVAL, match[0].text)
+    ]
+    if re.search(_SOMEONE, words.text) and not re.search(_APPROVAL, words.text):
+        found += [
+            match[0] for match in words.find("WORD [DET FILLER]{0,2} PLAYER") if not words.of("WITH", "MOMENT", "ONLY")
+        ]
+    return {token for each in found for token in each.of("PLAYER")}
+
+
 def _doubted(words: Phrase) -> set[Token]:
     """Players of whom something is said that is not understood, and may be against them."""
     doubted = Phrase()
-    for match in words.find("(?= (?P<no> [NO HEDGE]) (?P<rest> (?: (?! AND DET) [^ WITH MOMENT] ){0,8}) )"):
+    for match in words.find("(?= (?P<no> [NO HEDGE]) (?P<rest> (?: (?! AND DET) [^ WITH MOMENT ONLY] ){0,8}) )"):
         is_predicate = re.search("n'?t$|not|never|less|too|optional", match["no"].text) or match.before(2).first(
             "FILLER DET? $"
         )
         doubted += [*match["rest"], *(match.before(4) if is_predicate else ())]
     for match in words.find("^ [AND BUT FILLER]* (?P<verb> WORD) [FILLER PREP OUT WITH]? (?P<the> DET) PLAYER .*"):
-        if match["the"].text == "the" and not re.fullmatch(_ASKING_VERBS, match["verb"].text):  # "spare me the drums"
+        is_asked = re.fullmatch(_ASKING_VERBS, match["verb"].text) or match[0].of("ENTERS", "LEAVES", "MOMENT")
+        if match["the"].text == "the" and not is_asked:  # "spare me the drums"
             doubted += match[0]
     for match in words.find("PLAYER [FILLER WORD]{1,2}"):
-        if re.search(r" (?:(?:would|will|can|could) \w+$|suck|ruin|spoil|annoy|bother)", match[0].text):
+        if re.search(r" (?:suck|ruin|spoil|annoy|bother|clash|distract|can go)", match[0].text):
             doubted += match[0]
     return set(doubted.of("PLAYER"))

@@ -37,7 +37,8 @@ _INSTRUMENTS["full band"] = (("drums",), ("bass",))
 LOOSE_NAMES: dict[str, tuple[Choice, ...]] = {
     **dict.fromkeys(("vocal", "voice", "singing", "singer", "lyric"), (VOICE,)),
     **dict.fromkeys(("beat", "kick", "schlagzeug", "batería", "bateria", "batterie"), (("drums",),)),
-    **dict.fromkeys((f"electronic{noun}" for noun in ("s", " stuff", " sound", " element")), _INSTRUMENTS["synth"]),
+    **dict.fromkeys(("electronic", "synthetic"), _INSTRUMENTS["synth"]),
+    "percussive": _INSTRUMENTS["percussion"],
     "keys": _INSTRUMENTS["keyboard"],
 }
 """These can be banned or told to enter, but "a lo-fi beat with vocals" asks for no drums and no choir."""
@@ -59,18 +60,20 @@ def _lexer() -> re.Pattern[str]:
     }
     patterns |= {"part": _any_of(PARTS), "long part": _any_of(name for name in PARTS if " " in name)}
     kinds = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
-    whole = "|".join(rf"(?P<{kind}>(?:{'|'.join(words)})(?:(?<!\w)|(?![\w'])))" for kind, words in kinds.items())
+    whole = "|".join(
+        rf"(?P<{kind}>(?:{'|'.join(words.splitlines())})(?:(?<!\w)|(?![\w'])))" for kind, words in kinds.items()
+    )
     return re.compile(re.sub("<([a-z ]+)>", lambda name: f"(?:{patterns[name[1]]})", whole))
 
 
 _LEXER = _lexer()
-_DASH = re.compile(r"(?<=\S) +[-\u2013\u2014]+ +|\u2014")
+_DASH = re.compile(r"(?<=\S) +[-\u2013\u2014]+ +|\u2014|(?<=\ds)-(?=\d)")
 _MINUS = re.compile(r"(?<=[,; ])(?<!\n )(?<!\n  )--?(?=[^\W\d])")  # at the start of a line it is a bullet
 _WRAPPED_LINE = 60
 
 
 def tokenize(prompt: str) -> Phrase:
-    text = scannable(prompt)
+    text = re.sub(r"(?m)^ *\d\d?[.)] ", lambda number: " " * len(number[0]), scannable(prompt))  # of a list
     tokens = [Token("DASH", "-", *match.span()) for match in _DASH.finditer(prompt)]
     tokens += [Token("NO", "minus", *match.span()) for match in _MINUS.finditer(prompt)]
     rest = [character.lower()[0] for character in text]  # one for one, so that positions are the prompt's
@@ -99,7 +102,7 @@ def _tokens_of(kind: str, match: re.Match[str]) -> list[Token]:
     text, value, start, end = match[0], object(), *match.span()
     match kind:
         case "PLAYER":
-            name = re.sub(" ?less$", "", text)
+            name = re.sub("^no| ?less$", "", text)  # "#nodrums", "drumless"
             player = Token(kind, named(name, _PLAYERS), start, start + len(name), _PLAYERS[named(name, _PLAYERS)])
             return [player] if name == text else [player, Token("OUT", "less", player.end, end)]
         case "PART":
@@ -121,4 +124,4 @@ def _runs_on(prompt: str, last: Token, line_break: int) -> bool:
     is_long = "\n" not in prompt[max(0, line_break - _WRAPPED_LINE) : line_break] and line_break >= _WRAPPED_LINE
     is_open = last.kind in ("NO", "DET", "PREP", "WITH", "AND", "OR", "COMMA")
     following = prompt[line_break + 1 : line_break + 2]
-    return (is_open and following.isalnum()) or (is_long and following.islower())
+    return (is_open or is_long) and following.islower()

@@ -23,7 +23,7 @@ def asked(prompt, firmness=Firmness.REQUEST, **inputs):
         "a second look at 3:00 am",
         "tension that builds slowly",
         "orchestral, with 4-bar phrases",
-        "no wave at 120, not just loud",
+        "no wave, not just loud",
         "a song about no one",
         "The mood transitions into doubt, and the tune drops into a lull.",
         "roots reggae, one drop",
