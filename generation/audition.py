@@ -1,5 +1,6 @@
 """A layout's music a section at a time, so that it can be heard while the rest is still being made."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -64,7 +65,7 @@ def _in_short_sections(layout: SettledLayout) -> SettledLayout:
     cuts_s = [
         section.start_s + step * step_s
         for section in layout.sections
-        for step in range(1, round(section.duration_s / step_s))
+        for step in range(1, math.ceil((section.duration_s - bar_s / 2) / step_s))
     ]
     for cut_s in cuts_s[: MAX_SECTIONS - len(layout.sections)]:
         layout = split_at(layout, cut_s).settled()

@@ -13,12 +13,17 @@ from .editing import EDIT, alone, both_frontends, one_page, plan
 REQUEST = {"layout": plan("verse", "chorus"), "prompt": "funk", "first": 0, "last": 1, "seed": 0}
 _LISTEN = """() => {
   window.peaks = [];
-  window.nSounding = 0;
+  window.sounding = new Set();
+  window.wasCutOff = false;
   const {start} = (window.unpatched ??= {start: AudioBufferSourceNode.prototype.start});
   AudioBufferSourceNode.prototype.start = function (...values) {
     peaks.push(this.buffer.getChannelData(1).reduce((a, b) => Math.max(a, b)));
-    nSounding += 1;
-    this.addEventListener("ended", () => (nSounding -= 1));
+    sounding.add(this);
+    this.addEventListener("ended", () => sounding.delete(this));
+    this.stop = () => {
+      wasCutOff = true;
+      AudioBufferSourceNode.prototype.stop.call(this);
+    };
     start.apply(this, values);
   };
 }"""
@@ -50,7 +55,7 @@ def wait_for_playhead(editor, from_s, to_s):
 
 
 def expect_silence(editor, socket):
-    editor.page.wait_for_function("nSounding === 0", timeout=3000)  # sooner than one chunk ends by itself
+    editor.page.wait_for_function("wasCutOff && !sounding.size")
     if not socket.is_closed():
         socket.wait_for_event("close")
 
@@ -76,6 +81,10 @@ def test_the_selected_section_is_heard_with_the_graphs_prompt_until_an_edit(stud
     expect(editor.panel.locator(".ml-heard .ml-playhead")).to_be_hidden()
     assert studio.comfy.json("/history").keys() == runs.keys()
 
+    socket, _ = press_play(editor, "Play the song")
+    studio.page.evaluate("app.extensionManager.command.execute('Comfy.NewBlankWorkflow')")
+    expect_silence(editor, socket)
+
 
 @one_page
 def test_a_long_song_is_made_only_a_little_ahead_and_stops_with_its_node(studio):
@@ -83,7 +92,7 @@ def test_a_long_song_is_made_only_a_little_ahead_and_stops_with_its_node(studio)
     socket, request = press_play(editor, "Play the song")
     assert (request["prompt"], request["first"], request["last"]) == ("", 0, 69)
     studio.page.wait_for_function("peaks.length > 5")
-    assert studio.page.evaluate("nSounding") <= 5
+    assert studio.page.evaluate("sounding.size") <= 5
     editor.button("Stop").click()
     expect_silence(editor, socket)
 

@@ -52,6 +52,30 @@ def test_two_inputs_at_once_are_refused(comfy):
     assert "Disconnect one" in comfy.run({"one": drawn(ONE), "both": both}).error["exception_message"]
 
 
+def listed(*entries):
+    return json.dumps({"layouts": entries, "version": 1})
+
+
+def test_a_list_holds_only_its_edits_and_names_the_layout_with_a_mistake(comfy):
+    hook, solo, verse = (ONE.replace("hook", label) for label in ("hook", "solo", "verse"))
+
+    def run(timeline, *texts):
+        connected = {"text": ["texts", 0]} if texts else {}
+        graph = {"texts": node("Prompts", prompts="\n".join(texts)), **shown("edit")}
+        return comfy.run(graph | {"edit": node("Edit", hold=True, timeline=timeline, **connected)})
+
+    def labels(result):
+        return [parse_layout(text).sections[0].label for text in result.outputs["show"]["text"]]
+
+    mended = listed({"input": hook}, {"input": "{", "edit": solo})
+    assert labels(run(mended, verse, "{")) == ["verse", "solo"]
+    assert labels(run(mended, verse, verse, verse)) == ["verse", "solo", "verse"], "an edit outlasts a new plan"
+    assert labels(run(mended)) == ["hook", "solo"]
+    assert labels(run(solo, hook, verse)) == ["solo"], "as in a workflow of 0.1"
+    assert run(mended, "{", "[").error["exception_message"].startswith("Layout 2 of 2: Not valid JSON")
+    assert "list of layouts is damaged" in run(listed({"input": hook, "edit": 3})).error["exception_message"]
+
+
 def test_the_edit_nodes_chain(comfy):
     steps = [
         ("ChangeRoles", {**EVERYWHERE, "action": "set", "roles": "drums:low:dense:high", "end": "4"}),

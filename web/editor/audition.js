@@ -1,6 +1,7 @@
 /** @file Hearing the layout on `mini` while it is being edited. */
 
 import { app } from "../../../scripts/app.js";
+import { after } from "../host.js";
 import { promptsFor } from "./graph_prompts.js";
 import { SoundStream } from "./sound_stream.js";
 
@@ -18,6 +19,7 @@ export class Audition extends EventTarget {
     this.#node = node;
     this.#store = store;
     store.addEventListener("change", () => this.playing?.text === store.text || this.stop());
+    after(node, "onRemoved", () => this.stop());
   }
 
   /** The time in the layout that is being heard, or null. */
@@ -61,7 +63,7 @@ export class Audition extends EventTarget {
 
   #follow(playing) {
     if (this.playing !== playing) return;
-    if (this.#node.graph?.rootGraph !== app.rootGraph) return this.stop(); // it was removed, or its tab was left
+    if (this.#node.graph?.rootGraph !== app.rootGraph) return this.stop(); // newer frontends keep the nodes of a tab that is left
     this.dispatchEvent(new Event("move"));
     requestAnimationFrame(() => this.#follow(playing));
   }
