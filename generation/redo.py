@@ -8,6 +8,7 @@ from typing import overload
 from weakref import WeakValueDictionary
 
 import torch
+from einops import repeat
 from torch import Tensor
 
 from ..audio.editing.splice import Splice, spans_of
@@ -118,7 +119,7 @@ def _repainted(model: Model, take: Take, codes: Codes, sources: Tensor, progress
     changed = spans_of((sources < 0).numpy())
     for excerpt in model.excerpts(codes.played_layout, changed) if changed else ():
         part = slice(excerpt.frames.start, excerpt.frames.stop)
-        is_kept = (sources[part] >= 0).repeat_interleave(by_code.shape[1])[:, None]
+        is_kept = repeat(sources[part] >= 0, "code -> (code frame) 1", frame=by_code.shape[1])
         made = render_latents(
             model, codes, take.settings, progress, Kept(by_code[part].flatten(0, 1), is_kept), excerpt
         )

@@ -3,12 +3,13 @@
 from collections import defaultdict
 
 import numpy as np
+from einops import rearrange
 
 from ...layout import DENSITIES, ENERGIES, REGISTERS, Role, parse_key
 from ...midi.performance import Notation, Part, Passage, Performance
 from .grid import BeatGrid, Span
 from .lanes import assign_lanes, lane_levels
-from .score import HELD, KIT, LANES, LOWEST_PITCH, N_SLOTS, ONSET, STEPS_PER_BEAT, TIMBRES, Score
+from .score import HELD, KIT, LANES, LOWEST_PITCH, ONSET, STEPS_PER_BEAT, TIMBRES, Score
 from .voices import DRUM_SOUNDS, Voice, transposition, voice_for
 
 _START, _END, _PITCH, _VELOCITY = range(4)
@@ -53,7 +54,7 @@ def perform(score: Score, grid: BeatGrid, dies_away: bool = True) -> Performance
 def read_notes(score: Score, span: Span, lane: str) -> np.ndarray:
     """[n, 4] by start: start and end in beats from the span's start, slot, and velocity from 0 to 1."""
     index = LANES.index(lane)
-    roll = np.pad(score.notes[span.beats, index].reshape(-1, N_SLOTS).T, ((0, 0), (1, 1)))
+    roll = np.pad(rearrange(score.notes[span.beats, index], "beat step slot -> slot (beat step)"), ((0, 0), (1, 1)))
     before, now, after = roll[:, :-2], roll[:, 1:-1], roll[:, 2:]
     slots, starts = np.nonzero((now == ONSET) | ((now == HELD) & (before == 0)))
     lengths = np.nonzero((now > 0) & (after != HELD))[1] + 1 - starts

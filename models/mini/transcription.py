@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from einops import rearrange
 
 from ...errors import MusicLayoutError
 from ...layout import INSTRUMENTS, Layout, Role, parse_key
@@ -68,7 +69,7 @@ def transcribe(song: Song, layout: Layout) -> tuple[Layout, Sketch, Score]:
         roll.write(span)
 
     def by_beat(steps: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(steps.reshape(grid.n_beats, STEPS_PER_BEAT, *steps.shape[1:]).swapaxes(1, 2))
+        return np.ascontiguousarray(rearrange(steps, "(beat step) lane ... -> beat lane step ...", step=STEPS_PER_BEAT))
 
     notes = by_beat(roll.notes)
     timbre = np.eye(len(TIMBRES))[[TIMBRES.index(_timbre(song.notes))] * grid.n_beats]

@@ -6,6 +6,7 @@ Queries are [batch, heads, time, head_dim]; keys and values may have fewer heads
 from collections.abc import Callable
 
 import torch
+from einops import rearrange
 from torch import Tensor
 from torch.nn import functional
 
@@ -44,7 +45,7 @@ def attend_band(queries: Tensor, keys: Tensor, values: Tensor, before: int, afte
 
     def blocks(x: Tensor, left: int, right: int) -> Tensor:
         windows = functional.pad(x, (0, 0, left, right + spare)).unfold(2, left + block + right, block)
-        return windows.permute(0, 2, 1, 4, 3).flatten(0, 1).contiguous()
+        return rearrange(windows, "batch head block dim time -> (batch block) head time dim").contiguous()
 
     is_real = blocks(queries.new_ones(1, 1, length, 1), before, after).transpose(2, 3) > 0
     # A padding query keeps its own position: a row with nothing to see would give NaN on some kernels.
@@ -53,7 +54,7 @@ def attend_band(queries: Tensor, keys: Tensor, values: Tensor, before: int, afte
     attended = attend(
         blocks(queries, 0, 0), blocks(keys, before, after), blocks(values, before, after), mask.repeat(batch, 1, 1, 1)
     )
-    return attended.unflatten(0, (batch, -1)).transpose(1, 2).flatten(2, 3)[:, :, :length]
+    return rearrange(attended, "(batch block) head time dim -> batch head (block time) dim", batch=batch)[:, :, :length]
 
 
 def attend_past(queries: Tensor, keys: Tensor, values: Tensor, window: int | None = None) -> Tensor:

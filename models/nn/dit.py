@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import torch
+from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -70,8 +71,9 @@ class Unpatchify(nn.ConvTranspose1d):
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
         assert self.bias is not None
-        frames = (x @ like(self.weight, x).flatten(1)).unflatten(2, (self.out_channels, -1))
-        return frames.transpose(2, 3).flatten(1, 2) + like(self.bias, x)
+        patches = x @ like(self.weight, x).flatten(1)
+        frames = rearrange(patches, "batch patch (dim frame) -> batch (patch frame) dim", dim=self.out_channels)
+        return frames + like(self.bias, x)
 
 
 def _modulate(x: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
