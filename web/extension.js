@@ -11,16 +11,9 @@ import { foldAdvanced, spellOutAuto } from "./inputs.js";
 import { showNotice } from "./notice.js";
 import { followRuns, restoreOutputs } from "./runs.js";
 import { addTakesWidget, showTakes } from "./takes/widget.js";
-import { showTemplateView } from "./template_view.js";
+import { makeTemplateReadable } from "./template_view.js";
 
-const STYLE_SHEETS = [
-  "controls.css",
-  "notice.css",
-  "notice.css",
-  "timeline/timeline.css",
-  "editor/editor.css",
-  "takes/takes.css",
-];
+const STYLE_SHEETS = ["controls.css", "notice.css", "timeline/timeline.css", "editor/editor.css", "takes/takes.css"];
 
 const SET_UP = new Map([
   ["MusicLayoutEdit", connectTimeline],
@@ -75,7 +68,7 @@ app.registerExtension({
 
   nodeCreated: setUp,
 
-  afterConfigureGraph: showTemplateView,
+  afterConfigureGraph: makeTemplateReadable,
 
   onNodeOutputsUpdated: restoreOutputs,
 });

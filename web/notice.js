@@ -5,6 +5,7 @@ import { addPanel, growTo } from "./host.js";
 
 const NAME = "musiclayout_notice";
 const LINE_HEIGHT = 17;
+const ROW_GAP = 4;
 const CHARACTER_WIDTH = 6.5;
 const MAX_LINES = 18;
 
@@ -25,12 +26,17 @@ export function showNotice(node, texts = [], links = new Map()) {
   const wrapped = rows.reduce((sum, row) => sum + Math.ceil(row.textContent.length / columns), 0);
   const widget = earlier ?? addNoticeWidget(node);
   widget.element.firstChild.replaceChildren(...rows);
-  widget.element.style.minHeight = `${Math.min(wrapped, MAX_LINES) * LINE_HEIGHT + 14}px`;
+  widget.element.style.minHeight = `${Math.min(wrapped, MAX_LINES) * LINE_HEIGHT + rows.length * ROW_GAP + 10}px`;
   growTo(node, 0, 0);
 }
 
 function addNoticeWidget(node) {
   const box = element("div", { class: "ml-panel ml-notice ml-scrolls", role: "status", tabindex: 0 });
   const minHeight = () => parseFloat(box.parentElement.style.minHeight) || 0;
-  return addPanel(node, NAME, box, { minHeight, serialize: false });
+  const widget = addPanel(node, NAME, box, {
+    minHeight,
+    getMaxHeight: () => widget.options.getMinHeight(),
+    serialize: false,
+  });
+  return widget;
 }

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from .editing import both_frontends
-from .graphs import node, song_graph
+from .graphs import node, previewed, song_graph
 from .server import PACK
 
 RELEASED = sorted((PACK / "tests" / "released" / "0.1" / "workflows").glob("*.json"))
@@ -48,7 +48,7 @@ def shown(studio, title):
         box = studio.page.locator(f'[data-node-id="{studio.id_of(title)}"]')
         expect(box).to_be_visible()
         return {name for name in names if box.get_by_text(name, exact=True).count()}
-    return set(studio.on_node(title, "node.widgets.filter((w) => node.isWidgetVisible(w)).map((w) => w.name)"))
+    return set(studio.on_node(title, "node.getLayoutWidgets().map((w) => w.name)"))
 
 
 def released_inputs(workflow):
@@ -96,6 +96,7 @@ def test_an_old_workflows_settings_stay_in_sight_and_take_effect(studio):
 def test_advanced_inputs_fold_away_and_leave_no_gap(studio):
     studio.build({"plan": {"type": "MusicLayoutPlan", "pos": [200, 160]}})
     assert {"seed", "duration"} <= shown(studio, "plan") and not {"bpm", "events"} & shown(studio, "plan")
+    assert studio.vue_nodes or not studio.on_node("plan", "node.isWidgetVisible(node.widgets[4])")
     studio.page.evaluate("app.canvas.draw(true, true)")
     height = studio.on_node("plan", "node.size[1]")
 
@@ -120,6 +121,40 @@ def test_no_new_node_shows_a_stand_in_for_auto_or_undefined(studio):
                                                                   .map((w) => [w.name, String(w.value)]))"""
     )
     assert {name for name, value in values if value in ("-1", "0", "undefined", "null")} == {"seed", "start"}
+
+
+@both_frontends
+def test_plan_layout_takes_ace_steps_values_by_link(studio):
+    sources = {
+        "duration": ("Float", 4),
+        "bpm": ("Int", -1),
+        "key": ("String", "F#m"),
+        "time_signature": ("String", "3"),
+    }
+    nodes = {name: {"type": f"Primitive{kind}", "values": {"value": value}} for name, (kind, value) in sources.items()}
+    nodes |= {
+        "model": {"type": "MusicLayoutLoadModel", "values": {"model": "mini"}},
+        "plan": {"type": "MusicLayoutPlan", "pos": [200, 160], "values": {"prompt": "waltz at 90 bpm"}},
+        "edit": {"type": "MusicLayoutEdit"},
+    }
+    links = [
+        ("model", 0, "plan", "model"),
+        ("plan", 0, "edit", "layout"),
+        *((name, 0, "plan", name) for name in sources),
+    ]
+    studio.build(nodes, links)
+    layout = json.loads(studio.queue()["outputs"][studio.id_of("edit")]["musiclayout_incoming"][0]["value"])
+    assert (layout["bpm"], layout["key"], layout["time_signature"]) == (90, "F# minor", "3/4")
+    assert layout["sections"][-1]["end"] == 4 and "key" in shown(studio, "plan")
+
+
+@pytest.mark.parametrize(("metre", "meaning"), [("2", "2/4"), ("4", "4/4"), (6, "6/8")])
+def test_an_api_graph_may_hold_ace_steps_values(comfy, metre, meaning):
+    values = {"duration": -1, "bpm": -1, "key": "Bb major", "time_signature": metre}
+    graph = song_graph("mini", "pop, 4 seconds at 100 bpm", plan=values, codes={"prompt": ["plan", 1]})
+    layout = json.loads(previewed(comfy.run(graph))[0]["layout"])
+    assert (layout["sections"][-1]["end"], layout["bpm"], layout["time_signature"]) == (4, 100, meaning)
+    assert layout["key"] in ("Bb major", "A# major")
 
 
 @pytest.mark.parametrize(("steps", "message"), [("many", "a number, or auto"), (2.5, "whole"), (999, "1 to 200")])

@@ -54,14 +54,17 @@ def test_the_quick_start_plays_and_its_drop_is_heard(comfy, page):
 def test_it_runs(comfy, page, path):
     graph = opened(page, path)
     kinds = {each["class_type"]: each["inputs"] for each in graph.values()}
-    assert kinds["MusicLayoutLoadModel"]["model"].startswith("ace-step-1.5")
-    assert {model["directory"] for model in json.loads(path.read_bytes())["models"]} >= {"text_encoders", "vae"}
+    assert (kinds["MusicLayoutLoadModel"]["model"] == "mini") != path.stem.startswith("ACE-Step")
+    if "MusicLayoutPlan" in kinds:
+        assert kinds["MusicLayoutCodes"]["prompt"] == [page.id_of("Plan Layout"), 1]
+    if path.stem == "Batch and rank":
+        assert "MusicLayoutSaveTake" not in kinds
     if "MusicLayoutExtract" in kinds:
         (comfy.base_directory / "input" / "template.mid").write_bytes(midi(band("iAB")))
         kinds["MusicLayoutExtract"]["file"] = "template.mid"
     if "KSampler" in kinds:
         graph = up_to_the_conditioning(graph)
-    else:
+    elif path.stem.startswith("ACE-Step"):
         kinds["MusicLayoutRender"]["steps"] = 2
     result = comfy.run(graph)
     assert result.error is None, result.error

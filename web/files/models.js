@@ -5,7 +5,11 @@ import { after } from "../host.js";
 import { showNotice } from "../notice.js";
 import { ask } from "../server.js";
 
-const INTRODUCTION = "Missing. This node downloads them when it runs, or you can fetch them yourself:";
+function introduction(graph) {
+  // ComfyUI runs nothing while a stock loader lacks a file, and those loaders cannot open what this node downloads.
+  const feedsStockNodes = graph.nodes.some(({ comfyClass }) => comfyClass === "MusicLayoutNativeConditioning");
+  return `These files are missing. ${feedsStockNodes ? "Fetch them:" : "Run downloads them, or you can fetch them:"}`;
+}
 
 export function showMissingFiles(node) {
   const choices = node.widgets.filter(({ name }) => ["model", "lm"].includes(name));
@@ -18,7 +22,7 @@ export function showMissingFiles(node) {
     const lines = files.map(({ name, size, folder }) => `${name}, ${size}, into models/${folder}`);
     const link = (href) => element("a", { class: "ml-link", href, target: "_blank", rel: "noreferrer" }, "Download");
     const links = new Map(files.map(({ url }, at) => [lines[at], link(url)]));
-    showNotice(node, lines.length ? [INTRODUCTION, ...lines] : [], links);
+    showNotice(node, lines.length ? [introduction(node.graph), ...lines] : [], links);
   }
 
   choices.forEach((widget) => after(widget, "callback", refresh));
