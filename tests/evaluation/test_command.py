@@ -127,11 +127,11 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(arguments, files, message
 
 def test_a_failure_half_way_keeps_the_earlier_results(capsys):
     Path("out").mkdir()
-    Path("out/results.json").write_text("earlier")
+    Path("out/results.json").write_text('{"metrics": "earlier"}')
     soundfile.write("made/b.wav", [float("nan")] * RATE, RATE, "FLOAT")
     assert main(["evaluate", "--generated", "made", "-o", "out"]) == 1
     assert "b.wav has samples that are not finite" in capsys.readouterr().err
-    assert [path.read_text() for path in Path("out").iterdir()] == ["earlier"]
+    assert [path.read_text() for path in Path("out").iterdir()] == ['{"metrics": "earlier"}']
 
 
 def test_a_missing_extra_gets_the_install_command():
