@@ -23,7 +23,7 @@ _NO_CHANGE, _HEARD_CHANGE, _CLEAR_CHANGE = 0.05, 0.3, 0.7  # chances
 _CLEARLY_LOUDER = 1.6  # the ratio of planned powers from which one section should be heard as the louder
 _HALF_CREDIT_DB, _WRONG_LEVEL_DB = 1.5, 3.0
 
-_LIKENESS_HOP_S, _SHORTEST_REPEAT_S = 0.125, 3.0
+_LIKENESS_HOP_S, _SHORTEST_REPEAT_S, _LEAST_MOVEMENT = 0.125, 3.0, 0.1
 _FULL_LIKENESS, _UNLIKE = {"same": 0.9, "light_var": 0.6}, 0.1
 
 _TEMPO_TOLERANCE, _FEWEST_BEATS = 0.04, 8
@@ -198,11 +198,20 @@ def _likeness(hearing: Hearing, layout: Layout, section: Section, sounding: dict
     has_notes = all({*asked_families(each)} - {"drums"} for each in (section, prototype))
     if prototype not in sounding or not has_notes or min(section.duration_s, prototype.duration_s) < _SHORTEST_REPEAT_S:
         return Finding(None, f"it shares too few notes with {prototype.id} to compare")
+    if max(_note_movement(hearing, each) for each in (section, prototype)) < _LEAST_MOVEMENT:
+        return Finding(None, "the whole song keeps to the same notes")
     alike = likeness(hearing, section, prototype)
     fails = variation == "same" and alike < _UNLIKE
     text = f"{'does not repeat' if fails else 'repeats'} {prototype.id}, with a likeness of {alike:.2f}"
     score = min(max(alike / _FULL_LIKENESS[variation], 0), 1)
     return Finding(score, text, fails, {"of": prototype.id, "likeness": round(alike, 3)})
+
+
+def _note_movement(hearing: Hearing, section: Section) -> float:
+    """How far its notes stray from the song's usual ones. Over one held chord, likeness would compare only noise."""
+    chroma = hearing.steps.chroma
+    own = chroma[hearing.steps.between(section.start_s, section.end_s)]
+    return float(np.linalg.norm(own - chroma.mean(0), axis=1).mean())
 
 
 def _tempo(hearing: Hearing, layout: Layout, section: Section) -> Finding:

@@ -130,6 +130,13 @@ def test_a_sine_noise_or_silence_fails_under_any_layout(name):
         assert report.score < 0.3 and len(report.failing) == len(layout.sections)
 
 
+def test_a_repeat_over_one_held_chord_does_not_fail():
+    chord = sum(0.1 * torch.sin(2 * torch.pi * hertz * TIMES) for hertz in (110, 220, 277, 330))
+    groove = Recording("groove", (chord + 0.2 * NOISE * torch.exp(-30 * (TIMES % 0.5)))[None], 16_000)
+    layout = song(*(section(f"s{start}", start, start + 15, "verse", GROOVE[::2], family="a") for start in (0, 15)))
+    assert finding(check(groove, layout), "s15", "likeness").verdict == "not measurable"
+
+
 def test_lacking_drums_earns_nothing():
     sweep = Recording("sweep", 0.3 * torch.sin(2 * torch.pi * (100 + 20 * TIMES) * TIMES)[None], 16_000)
     report = check(sweep, song(section("a", 0, 30, "verse", QUIET)))
