@@ -26,5 +26,6 @@ export function showMissingFiles(node) {
   }
 
   choices.forEach((widget) => after(widget, "callback", refresh));
+  after(node, "refreshComboInNode", refresh); // the key R
   after(node, "onAdded", () => queueMicrotask(refresh)); // a workflow sets the values after it adds the node
 }
