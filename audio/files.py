@@ -17,8 +17,8 @@ from ..layout.time import MAX_DURATION_S
 from .decoding import BLOCK_SAMPLES, Sound, UnreadableError, decode
 
 SUFFIXES = (".wav", ".flac")
-AUDIO_SUFFIXES = (*SUFFIXES, ".aif", ".aiff", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma")
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".mxf")
+AUDIO_SUFFIXES = (*SUFFIXES, ".aif", ".aiff", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma", ".caf", ".mka")
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mts", ".mxf")
 RECORDING_SUFFIXES = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES)  # what is looked for in a folder
 _OUR_ID = b"mlay"  # names our RIFF chunk and our FLAC application block
 _FLAC_APPLICATION, _FLAC_COMMENTS, _FLAC_LAST_BLOCK = 2, 4, 0x80

@@ -41,12 +41,12 @@ class Recording:
         return self.waveform[:, span].detach().cpu().float().mean(0)
 
 
-def check_extent(title: str, n_samples: int, sample_rate: int) -> None:
+def check_extent(title: str, n_samples: int, sample_rate: int, longest_s: int = MAX_RECORDING_S) -> None:
     if sample_rate < MIN_SAMPLE_RATE:
         raise MusicLayoutError(f"{title} has a sample rate of {sample_rate} Hz. Accepted: {MIN_SAMPLE_RATE} or more.")
-    if not MIN_RECORDING_S <= n_samples / sample_rate <= MAX_RECORDING_S:
+    if not MIN_RECORDING_S <= n_samples / sample_rate <= longest_s:
         raise MusicLayoutError(
-            f"{title} lasts {n_samples / sample_rate:g} s. Accepted: {MIN_RECORDING_S} to {MAX_RECORDING_S} seconds."
+            f"{title} lasts {n_samples / sample_rate:g} s. Accepted: {MIN_RECORDING_S} to {longest_s} seconds."
         )
 
 

@@ -15,7 +15,7 @@ _COMMANDS = {
     "check": "Hear how well a song follows its layout, section by section, or validate a layout.",
     "convert": "Write a layout in another format.",
     "redo": "Make some sections of a saved song again, and keep the rest.",
-    "extract": "Find the layout of a MIDI file, or of each one in a folder.",
+    "extract": "Find the layout of a recording, a video's sound or a MIDI file, or of each one in a folder.",
     "download": "Fetch whatever an ACE-Step model still lacks.",
     "dataset": "Turn a folder of music into training data. Run it again to resume.",
     "train": "Tune ACE-Step, or train the built-in model. Run it again to resume.",

@@ -1,4 +1,4 @@
-"""Layouts from MIDI files."""
+"""Layouts from recordings and MIDI files."""
 
 import logging
 import multiprocessing
@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
+from ..audio.files import RECORDING_SUFFIXES
 from ..errors import MusicLayoutError
 from ..files import write_new
 from ..layout import Layout, to_json
@@ -29,9 +30,9 @@ _MAX_WORKERS = 32
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, help="a MIDI file, or a folder of them")
+    parser.add_argument("source", type=Path, help="a recording, a video or a MIDI file, or a folder of them")
     add_output(parser, ".json, .txt (the paper's text) or .png; for a folder, a folder that gets NAME.json for each")
-    parser.add_argument("--no-markers", action="store_true", help="ignore the file's own section markers")
+    parser.add_argument("--no-markers", action="store_true", help="ignore a MIDI file's markers, or a take's layout")
 
 
 def run(arguments: Namespace) -> None:
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> None:
     if not into_folder:
         check_layout_path(output)
         protect_inputs(arguments)
-    layout = extract_file(source, use_markers=use_markers)
+    layout = _extract(source, use_markers)
     if into_folder:
         _add_layout(layout, output / f"{source.stem}.json")
     else:
@@ -51,16 +52,33 @@ def run(arguments: Namespace) -> None:
     print(summary(layout))
 
 
+def _is_recording(path: Path) -> bool:
+    return path.suffix.lower() in RECORDING_SUFFIXES
+
+
+def _extract(path: Path, use_markers: bool) -> Layout:
+    if not _is_recording(path):
+        return extract_file(path, use_markers=use_markers)
+    from ..audio.extraction import extract_recording  # these bring in torch, which MIDI files do not need
+    from ..generation.extraction import layout_of_song
+
+    return layout_of_song(path) if use_markers else extract_recording(path)
+
+
 def _extract_folder(source: Path, output: Path, use_markers: bool) -> None:
-    paths = find_midi_files(source)
-    if not paths:
-        raise MusicLayoutError(f"There is no MIDI file in {source}. Accepted: {', '.join(MIDI_SUFFIXES)}.")
+    midi = find_midi_files(source)
+    recordings = sorted(path for path in source.rglob("[!.]*") if _is_recording(path) and path.is_file())
+    if not (paths := [*midi, *recordings]):
+        accepted = ", ".join((*MIDI_SUFFIXES, *RECORDING_SUFFIXES))
+        raise MusicLayoutError(f"There is no MIDI file or recording in {source}. Accepted: {accepted}.")
     if output.suffix.lower() in LAYOUT_SUFFIXES and not output.is_dir():
         raise MusicLayoutError(f"{source} is a folder, so the output must be a folder too, not {output}.")
     make_folder(output)
     names, n_failed = _layout_names([path.relative_to(source) for path in paths]), 0
     with terminal_progress() as progress:
-        for index, result in enumerate(_extract_all(paths, use_markers)):
+        # Hearing uses every core by itself.
+        heard = (_attempt(path, use_markers) for path in recordings)
+        for index, result in enumerate(chain(_in_parallel(midi, use_markers), heard)):
             try:
                 if isinstance(result, MusicLayoutError):
                     raise result
@@ -82,13 +100,17 @@ def _add_layout(layout: Layout, path: Path) -> None:
 
 
 def _layout_names(paths: Sequence[Path]) -> list[str]:
-    """NAME.json, or for files that share a name, their whole paths: a/song.mid gives a-song.mid.json."""
+    """NAME.json, or for files that share a name, their whole paths: a/song.mid gives a-song.mid.json.
+
+    A MIDI file keeps its name beside a recording of it.
+    """
     # Names are compared without their letter case, as Windows and macOS compare them.
     n_named = Counter(path.stem.casefold() for path in paths)
-    names, taken = [], {stem for stem, n_files in n_named.items() if n_files == 1}
+    n_midi = Counter(path.stem.casefold() for path in paths if not _is_recording(path))
+    names, taken = [], {stem for stem in n_named if 1 in (n_named[stem], n_midi[stem])}
     for path in paths:
         stem = path.stem
-        if n_named[stem.casefold()] > 1:
+        if (n_named if _is_recording(path) else n_midi)[stem.casefold()] > 1:
             choices = ("-".join(path.parts) + (f"-{number}" if number > 1 else "") for number in count(1))
             stem = next(choice for choice in choices if choice.casefold() not in taken)
             taken.add(stem.casefold())
@@ -96,7 +118,7 @@ def _layout_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def _extract_all(paths: Sequence[Path], use_markers: bool) -> Iterator[Layout | MusicLayoutError]:
+def _in_parallel(paths: Sequence[Path], use_markers: bool) -> Iterator[Layout | MusicLayoutError]:
     attempt = partial(_attempt, use_markers=use_markers)
     n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     n_workers = min(n_cores, len(paths) // _FILES_PER_WORKER, _MAX_WORKERS)
@@ -116,6 +138,6 @@ def _extract_all(paths: Sequence[Path], use_markers: bool) -> Iterator[Layout | 
 
 def _attempt(path: Path, use_markers: bool) -> Layout | MusicLayoutError:
     try:
-        return extract_file(path, use_markers=use_markers)
+        return _extract(path, use_markers)
     except MusicLayoutError as error:
         return MusicLayoutError(str(error))

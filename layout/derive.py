@@ -13,7 +13,7 @@ from .vocabulary import DENSITIES, ENERGIES, PERCUSSIVE
 if TYPE_CHECKING:
     from .structure import Layout, Section
 
-_EFFECTS = frozenset({"synth_fx", "sound_fx", "other"})
+_EFFECTS = frozenset({"synth_fx", "sound_fx"})
 _SUSTAINED = frozenset({"strings", "synth_strings", "synth_pad", "choir_voice", "organ"})
 _LEADS = frozenset({"synth_lead", "sax", "woodwind", "brass", "electric_guitar", "accordion_harmonica"})
 

@@ -27,7 +27,7 @@ INSTRUMENT_NAMES = {
     "reverse_cymbal": "risers",
     "sound_fx": "sound effects",
     "drums": "drums",
-    "other": "kalimba",
+    "other": "accompaniment",
 }
 _TAG_NAMES = {"prechorus": "Pre-Chorus", "build": "Build-Up", "transition": "Interlude"}
 _ENERGY_WORDS = {"low": "soft", "high": "powerful"}

@@ -13,6 +13,7 @@ from . import (
     midi,
     native,
     pipeline,
+    recordings,
     take_files,
     takes,
 )
@@ -38,6 +39,7 @@ class MusicLayoutExtension(ComfyExtension):
             layout_edits,
             layout_files,
             midi,
+            recordings,
             takes,
             check,
             take_files,

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from comfy_api.latest import io
+from torch import Tensor
 
 from ..errors import MusicLayoutError
 from ..generation.settings import MAX_SEED, MAX_TAKES
@@ -14,6 +15,15 @@ AUTO = "auto"
 
 OrAuto = float | str
 """The value of an `auto_input`."""
+
+
+def clips_of(audio: dict[str, Any] | None) -> list[tuple[str, Tensor, int]]:
+    """A title, [channels, samples] and the sample rate for each clip of stock AUDIO."""
+    if audio is None:  # what Get Video Components gives for a silent film
+        raise MusicLayoutError("There is no audio. If it comes from a video, that video has no sound track.")
+    batch = audio["waveform"]
+    titles = [f"audio {number}" for number in range(1, len(batch) + 1)] if len(batch) > 1 else ["audio"]
+    return [(title, waveform, audio["sample_rate"]) for title, waveform in zip(titles, batch, strict=False)]
 
 
 def seed_input(tooltip: str) -> io.Int.Input:

@@ -8,22 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import MusicLayoutError
-from ...layout import MAX_SECTIONS, Layout, Section
+from ...layout import Layout
 from ..reading import Song, read_midi
 from .bars import Bars, bar_edges
-from .families import SAME_NOTES, group_by_likeness, likeness
+from .families import group_by_likeness, likeness
+from .form import Span, cut_spans, form_of
 from .grid import find_grid
 from .key_finding import find_key
-from .labels import label_sections
+from .labels import label_sections, traits_of
 from .markers import SectionMarker, section_markers
 from .plain_algorithm import plain_boundaries, plain_families
 from .roles import roles_between, sounding_ends_s
 from .sections import MAX_SECTION_BARS, find_boundaries
 
-_SHORTEST_SONG_S, _SHORTEST_SECTION_S, _SHORTEST_REST_S = 0.1, 1.0, 4.0
-_MAX_RESTS = 64
+_SHORTEST_SONG_S, _SHORTEST_REST_S = 0.1, 4.0
 _EARLY_S, _TAIL_S = 0.04, 0.3  # how far a note may reach into a rest, before its bar and after it
-_Span = tuple[float, float]
 
 
 def extract_file(path: str | Path, *, use_markers: bool = True) -> Layout:
@@ -42,22 +41,24 @@ def extract_layout(song: Song, *, use_markers: bool = True, plain: bool = False)
     bars = Bars(song.notes, bar_edges(song.bar_starts_s if plain else grid.bar_starts_s, song))
     markers = section_markers(song) if use_markers else []
     times_s = plain_boundaries(song, bars) if plain else bars.edges_s[find_boundaries(bars)].tolist()
-    spans = _spans(_marked_times(markers, times_s[1:-1], bars) if markers else times_s[1:-1], bars)
+    inner_s = _marked_times(markers, times_s[1:-1], bars) if markers else times_s[1:-1]
+    spans = cut_spans(inner_s, _rests(bars), (bars.edges_s[0], float(bars.edges_s[-1])))
     played = {span: roles for span in spans if (roles := roles_between(song.notes, *span))}
     rows = [bars.rows(*span) for span in played]
-    alike = likeness(bars, rows)
+    alike = likeness(bars.matches, rows)
     named = [_marker_of(span, markers) for span in played]
     families = _marked_families(plain_families(bars, rows) if plain else group_by_likeness(alike), named)
     labels = [
         m.label if m and m.label else label
-        for m, label in zip(named, label_sections(bars, rows, families), strict=True)
+        for m, label in zip(named, label_sections(traits_of(bars), rows, families), strict=True)
     ]
-    sections = tuple(
-        Section(f"s{index}", round(start_s, 3), round(end_s, 3), labels[index], roles, f"fam_{families[index]}")
-        for index, ((start_s, end_s), roles) in enumerate(played.items())
-    )
     key = find_key(song)
-    return _with_variations(Layout(sections, grid.bpm, str(key) if key else None, grid.time_signature), alike)
+    return replace(
+        form_of(played, labels, families, alike),
+        bpm=grid.bpm,
+        key=str(key) if key else None,
+        time_signature=grid.time_signature,
+    )
 
 
 def _marked_times(markers: Sequence[SectionMarker], found_s: Sequence[float], bars: Bars) -> list[float]:
@@ -70,25 +71,7 @@ def _marked_times(markers: Sequence[SectionMarker], found_s: Sequence[float], ba
     return sorted(times_s)
 
 
-def _spans(inner_times_s: Sequence[float], bars: Bars) -> list[_Span]:
-    """The song cut at these times, less its rests."""
-    rests = _rests(bars)
-    edges_s = [0.0, *(time_s for rest in rests for time_s in rest), float(bars.edges_s[-1])]
-    spans = []
-    for start_s, end_s in zip(edges_s[::2], edges_s[1::2], strict=True):
-        cuts = [start_s]
-        for time_s in inner_times_s:
-            if max(cuts[-1], bars.edges_s[0]) + _SHORTEST_SECTION_S <= time_s <= end_s - _SHORTEST_SECTION_S:
-                cuts.append(time_s)
-        spans += [(start, end) for start, end in pairwise([*cuts, end_s]) if end - start > 0.002]
-    while len(spans) > MAX_SECTIONS:
-        joined_s = [after[1] - before[0] if before[1] == after[0] else np.inf for before, after in pairwise(spans)]
-        index = int(np.argmin(joined_s))
-        spans[index : index + 2] = [(spans[index][0], spans[index + 1][1])]
-    return spans
-
-
-def _rests(bars: Bars) -> list[_Span]:
+def _rests(bars: Bars) -> list[Span]:
     """Long runs of whole bars in which nothing sounds."""
     attacks_s = bars.notes["start_s"]
     heard_until_s = np.maximum(sounding_ends_s(bars.notes) - _TAIL_S, attacks_s + _EARLY_S + 0.01)
@@ -97,11 +80,10 @@ def _rests(bars: Bars) -> list[_Span]:
     edges_s = np.append(0, bars.edges_s[:-1])
     starts_s = edges_s[np.searchsorted(edges_s[:-1], silent_from_s[is_long])]
     ends_s = edges_s[np.searchsorted(edges_s[1:], attacks_s[is_long] + _EARLY_S)]
-    rests = [(a, b) for a, b in zip(starts_s.tolist(), ends_s.tolist(), strict=True) if b - a >= _SHORTEST_REST_S]
-    return sorted(sorted(rests, key=lambda rest: rest[0] - rest[1])[:_MAX_RESTS])
+    return [(a, b) for a, b in zip(starts_s.tolist(), ends_s.tolist(), strict=True) if b - a >= _SHORTEST_REST_S]
 
 
-def _marker_of(span: _Span, markers: Sequence[SectionMarker]) -> SectionMarker | None:
+def _marker_of(span: Span, markers: Sequence[SectionMarker]) -> SectionMarker | None:
     return next((marker for marker in reversed(markers) if span[0] - 1 < marker.time_s < span[1] - 0.5), None)
 
 
@@ -112,17 +94,3 @@ def _marked_families(found: Sequence[int], named: Sequence[SectionMarker | None]
     ]
     in_order = list(dict.fromkeys(materials))
     return [in_order.index(material) for material in materials]
-
-
-def _with_variations(layout: Layout, alike: np.ndarray) -> Layout:
-    """Equation 4 compares arrangements alone. We add that a repeat with other notes is never the same."""
-    sections = list(layout.sections)
-    for index, section in enumerate(sections):
-        prototype = layout.prototype_of(section)
-        if (
-            prototype
-            and alike[index, layout.index_of(prototype)] < SAME_NOTES
-            and layout.variation_of(section) == "same"
-        ):
-            sections[index] = replace(section, variation="light_var")
-    return replace(layout, sections=tuple(sections))

@@ -1,5 +1,6 @@
 """What is played in each bar (Algorithm 1, lines 5 to 7), and how alike any two bars are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,7 @@ _MAX_PARTS = 24
 _KEY_CHANGES = (1, 2, 3, -1, -2, -3)
 _KEY_CHANGE_COST = 0.2
 _PHRASE_BARS = 4
+_UNRELATED, _REPEATED = 0.35, 0.75
 _VIEW_WEIGHTS = (0.3, 0.5, 0.2)  # harmony, melody, attacks
 
 
@@ -24,10 +26,14 @@ def bar_edges(bar_starts_s: np.ndarray, song: Song) -> np.ndarray:
     """The bars in which something starts, and those between, with the song's end. Very short ones are joined."""
     first, last = np.searchsorted(bar_starts_s, song.notes["start_s"][[0, -1]] + 0.05, side="right")
     starts = bar_starts_s[max(first - 1, 0) : last]
-    starts = starts[starts < song.duration_s - 0.01]
-    while len(starts) > _MOST_BARS or (len(starts) > 2 and np.median(np.diff(starts)) < _SHORTEST_BAR_S):
-        starts = starts[::2]
+    starts = without_short_bars(starts[starts < song.duration_s - 0.01])
     return np.append(starts if len(starts) else 0, song.duration_s)
+
+
+def without_short_bars(starts_s: np.ndarray) -> np.ndarray:
+    while len(starts_s) > _MOST_BARS or (len(starts_s) > 2 and np.median(np.diff(starts_s)) < _SHORTEST_BAR_S):
+        starts_s = starts_s[::2]
+    return starts_s
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +75,7 @@ class Bars:
         return np.hstack(features)
 
     def rows(self, start_s: float, end_s: float) -> slice:
-        """The bars nearest to a span, at least one."""
-        first, last = (int(abs(self.edges_s - time_s).argmin()) for time_s in (start_s, end_s))
-        first = min(first, len(self) - 1)
-        return slice(first, max(last, first + 1))
+        return rows_between(self.edges_s, start_s, end_s)
 
     def attacks(self, chosen: np.ndarray) -> np.ndarray:
         """[bars, 16]: where in the bar one of the chosen notes starts."""
@@ -99,8 +102,7 @@ class Bars:
 
     @cached_property
     def matches(self) -> np.ndarray:
-        """[bars, bars]: from 0 for bars that are no more alike than any two in one key, to 1 for a repeat."""
-        return np.interp(self.similarity, (0.35, 0.75), (0, 1)).astype(np.float32)
+        return matches_of(self.similarity)
 
     @cached_property
     def similarity(self) -> np.ndarray:
@@ -112,21 +114,7 @@ class Bars:
         is_heard = pitched | ~self.total(pitched)[self._steps // _STEPS, 0].astype(bool)  # drums count when alone
         attacks = np.sqrt(self.total(is_heard, places, _STEPS * 12)).reshape(len(self), -1, 12)
         harmony = harmony - 0.8 * harmony.mean(2, keepdims=True)
-        views = [_unit(view) for view in (harmony, melody, attacks)]
-        weighted = np.concatenate([view * weight**0.5 for view, weight in zip(views, _VIEW_WEIGHTS, strict=True)], 1)
-        vectors = _unit(weighted).astype(np.float32)
-
-        def compared(shift: int) -> np.ndarray:
-            return vectors.reshape(len(self), -1) @ np.roll(vectors, shift, 2).reshape(len(self), -1).T
-
-        similarity = compared(0)
-        best = _phrase_means(similarity) + _KEY_CHANGE_COST
-        for shift in _KEY_CHANGES:
-            shifted = compared(shift)
-            means = _phrase_means(shifted)
-            similarity = np.where(means > np.maximum(best, 0.6), shifted, similarity)
-            best = np.maximum(best, means)
-        return similarity
+        return bar_similarity((harmony, melody, attacks), _VIEW_WEIGHTS)
 
     @cached_property
     def _steps(self) -> np.ndarray:
@@ -170,6 +158,36 @@ class Bars:
         highest = np.zeros(len(self) * _STEPS, notes["pitch"].dtype)
         np.maximum.at(highest, self._steps[chosen], notes["pitch"][chosen])
         return chosen & (notes["pitch"] == highest[self._steps])
+
+
+def rows_between(edges_s: np.ndarray, start_s: float, end_s: float) -> slice:
+    """The bars nearest to a span, at least one."""
+    first, last = (int(abs(edges_s - time_s).argmin()) for time_s in (start_s, end_s))
+    first = min(first, len(edges_s) - 2)
+    return slice(first, max(last, first + 1))
+
+
+def bar_similarity(views: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+    """[bars, bars]: the cosines of views [bars, steps, 12], a few semitones apart where a phrase returns so."""
+    weighted = np.concatenate([_unit(view) * weight**0.5 for view, weight in zip(views, weights, strict=True)], 1)
+    vectors, n_bars = _unit(weighted).astype(np.float32), len(weighted)
+
+    def compared(shift: int) -> np.ndarray:
+        return vectors.reshape(n_bars, -1) @ np.roll(vectors, shift, 2).reshape(n_bars, -1).T
+
+    similarity = compared(0)
+    best = _phrase_means(similarity) + _KEY_CHANGE_COST
+    for shift in _KEY_CHANGES:
+        shifted = compared(shift)
+        means = _phrase_means(shifted)
+        similarity = np.where(means > np.maximum(best, 0.6), shifted, similarity)
+        best = np.maximum(best, means)
+    return similarity
+
+
+def matches_of(similarity: np.ndarray) -> np.ndarray:
+    """From 0 for bars that are no more alike than any two in one key, to 1 for a repeat."""
+    return ((similarity - _UNRELATED) / (_REPEATED - _UNRELATED)).clip(0, 1)
 
 
 def diagonal_sums(matrix: np.ndarray) -> np.ndarray:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .bars import Bars, diagonal_sums
+from .bars import diagonal_sums
 
 SAME_FAMILY = 0.65
 SAME_NOTES = 0.8
 
 
-def likeness(bars: Bars, spans: Sequence[slice]) -> np.ndarray:
+def likeness(matches: np.ndarray, spans: Sequence[slice]) -> np.ndarray:
     """[sections, sections], from 0 to 1: how much of the shorter one is found, in order, in the longer."""
-    sums = diagonal_sums(bars.matches)
+    sums = diagonal_sums(matches)
     result = np.eye(len(spans))
     for later, span in enumerate(spans):
         for earlier, other in enumerate(spans[:later]):

@@ -63,9 +63,13 @@ def _signature(metre: Metre) -> str:
 
 
 def _main_bpm(clock: TempoMap, song: Song) -> float:
-    """The median over time, halved or doubled into the range that a layout accepts."""
+    """The median over time."""
     moments = np.linspace(song.notes["start_s"][0], song.duration_s, 501)
-    bpm = 60 / np.median(clock.beat_s[np.searchsorted(clock.starts_s[1:], moments)])
+    return accepted_bpm(60 / np.median(clock.beat_s[np.searchsorted(clock.starts_s[1:], moments)]))
+
+
+def accepted_bpm(bpm: float) -> float:
+    """Halved or doubled into the range that a layout accepts."""
     while round(bpm, 2) > MAX_BPM:
         bpm /= 2
     while round(bpm, 2) < MIN_BPM:

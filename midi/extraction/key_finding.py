@@ -16,9 +16,14 @@ _LONGEST_NOTE_S = 4.0
 
 
 def find_key(song: Song) -> Key | None:
-    """The key whose profile correlates best with how long each pitch class sounds, or None without pitched notes."""
+    """From how long each pitch class sounds, or None without pitched notes."""
     notes = song.notes[is_pitched(song.notes)]
     weights = np.bincount(notes["pitch"] % 12, (notes["end_s"] - notes["start_s"]).clip(0.1, _LONGEST_NOTE_S), 12)
+    return best_key(weights, song.declared_key)
+
+
+def best_key(weights: np.ndarray, declared: Key | None = None) -> Key | None:
+    """The key whose profile correlates best with the weights of the pitch classes from C."""
     if np.ptp(weights) < 1e-6:
         return None
     fits = {
@@ -27,6 +32,6 @@ def find_key(song: Song) -> Key | None:
         for tonic in range(12)
     }
     # Sequencers write C major unless told otherwise, so only another signature is evidence.
-    if song.declared_key not in (None, Key(0, False)):
-        fits[song.declared_key] += _DECLARED_BONUS
+    if declared not in (None, Key(0, False)):
+        fits[declared] += _DECLARED_BONUS
     return max(fits, key=lambda key: fits[key])

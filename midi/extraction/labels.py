@@ -15,11 +15,38 @@ _SOLO_ATTACKS_PER_S = 4.0
 _BAND_PARTS = 5  # with this many the tune passes from part to part, so the rests of any one say little
 
 
+@dataclass(frozen=True, eq=False)
+class BarTraits:
+    """What labels are chosen by. Each array has a value for each bar."""
+
+    seconds: np.ndarray
+    intensity: np.ndarray  # a logarithm
+    has_drums: np.ndarray
+    has_melody: np.ndarray
+    melody_pitch: np.ndarray  # 0 where it is not known
+    n_melody_attacks: np.ndarray
+    has_one_singer: bool  # so that a section without the melody is no verse or chorus
+
+
+def traits_of(bars: Bars) -> BarTraits:
+    seconds = np.diff(bars.edges_s)
+    playing = bars.total(note_levels(bars.notes) ** 2)[:, 0] / seconds.clip(0.5)
+    return BarTraits(
+        seconds,
+        0.5 * np.log(playing + 0.2) + 0.5 * np.log(bars.part_activity.sum(1) + 0.5),
+        bars.total(bars.notes["is_drum"])[:, 0] > 1,
+        bars.has_melody,
+        bars.melody_pitch,
+        bars.melody_attacks.sum(1),
+        bool(bars.part_activity.shape[1] < _BAND_PARTS and bars.has_melody.mean() > 0.5),
+    )
+
+
 @dataclass(frozen=True)
 class _Profile:
     family: int
     duration_s: float
-    intensity: float  # a logarithm
+    intensity: float
     rise: float  # of intensity, from its first half to its second
     melody_share: float
     melody_pitch: float
@@ -27,12 +54,11 @@ class _Profile:
     drum_share: float
 
 
-def label_sections(bars: Bars, spans: Sequence[slice], families: Sequence[int]) -> list[str]:
+def label_sections(bars: BarTraits, spans: Sequence[slice], families: Sequence[int]) -> list[str]:
     profiles = _profiles(bars, spans, families)
-    has_one_singer = bars.part_activity.shape[1] < _BAND_PARTS and bars.has_melody.mean() > 0.5
-    labels = _intro_and_outro(profiles, has_one_singer)
+    labels = _intro_and_outro(profiles, bars.has_one_singer)
     body = {index: profile for index, profile in enumerate(profiles) if index not in labels}
-    themes = _themes(body, has_one_singer)
+    themes = _themes(body, bars.has_one_singer)
     labels |= _verses_and_choruses(themes)
     for index in body:
         if index not in labels:
@@ -40,14 +66,10 @@ def label_sections(bars: Bars, spans: Sequence[slice], families: Sequence[int]) 
     return [labels[index] for index in range(len(profiles))]
 
 
-def _profiles(bars: Bars, spans: Sequence[slice], families: Sequence[int]) -> list[_Profile]:
-    seconds = np.diff(bars.edges_s)
-    playing = bars.total(note_levels(bars.notes) ** 2)[:, 0] / seconds.clip(0.5)
-    intensity = 0.5 * np.log(playing + 0.2) + 0.5 * np.log(bars.part_activity.sum(1) + 0.5)
-    has_drums = bars.total(bars.notes["is_drum"])[:, 0] > 1
+def _profiles(bars: BarTraits, spans: Sequence[slice], families: Sequence[int]) -> list[_Profile]:
     profiles = []
     for rows, family in zip(spans, families, strict=True):
-        own, pitches, duration_s = intensity[rows], bars.melody_pitch[rows], seconds[rows].sum()
+        own, pitches, duration_s = bars.intensity[rows], bars.melody_pitch[rows], bars.seconds[rows].sum()
         half = (len(own) + 1) // 2
         profiles.append(
             _Profile(
@@ -57,8 +79,8 @@ def _profiles(bars: Bars, spans: Sequence[slice], families: Sequence[int]) -> li
                 own[-half:].mean() - own[:half].mean(),
                 bars.has_melody[rows].mean(),
                 pitches.sum() / max(1, np.count_nonzero(pitches)),
-                bars.melody_attacks[rows].sum() / duration_s,
-                has_drums[rows].mean(),
+                bars.n_melody_attacks[rows].sum() / duration_s,
+                bars.has_drums[rows].mean(),
             )
         )
     return profiles

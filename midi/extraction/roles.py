@@ -5,7 +5,7 @@ import numpy as np
 from ...layout import DENSITIES, ENERGIES, INSTRUMENTS, REGISTERS, Role
 from ..instruments import instrument_indices
 
-_REGISTER_PITCHES = (50, 70)  # D3 and B flat 4
+REGISTER_PITCHES = (50, 70)  # D3 and B flat 4
 _DENSITY_ATTACKS_PER_S = (1.25, 3.5)
 _DRUM_DENSITY_ATTACKS_PER_S = (2.0, 4.5)
 _ENERGY_LEVELS = (0.52, 0.72)
@@ -57,12 +57,17 @@ def _role(instrument: str, notes: np.ndarray, duration_s: float) -> Role:
     attacks_per_s = (1 + np.count_nonzero(np.diff(notes["start_s"]) > _CHORD_SPREAD_S)) / duration_s
     if instrument == "drums":  # their pitches only name the pieces of the kit
         has_kit, has_toms = (np.isin(notes["pitch"], keys).any() for keys in (_KICKS_AND_SNARES, _TOMS))
-        register, densities = "low" if has_kit else "mid" if has_toms else "high", _DRUM_DENSITY_ATTACKS_PER_S
+        register = "low" if has_kit else "mid" if has_toms else "high"
     else:
-        register, densities = _step(notes["pitch"].mean(), _REGISTER_PITCHES, REGISTERS), _DENSITY_ATTACKS_PER_S
-    energy = _step(note_levels(notes).mean(), _ENERGY_LEVELS, ENERGIES)
-    return Role(instrument, register, _step(attacks_per_s, densities, DENSITIES), energy)
+        register = step_of(notes["pitch"].mean(), REGISTER_PITCHES, REGISTERS)
+    energy = step_of(note_levels(notes).mean(), _ENERGY_LEVELS, ENERGIES)
+    return Role(instrument, register, density_of(instrument, attacks_per_s), energy)
 
 
-def _step(value: float, limits: tuple[float, float], names: tuple[str, ...]) -> str:
+def density_of(instrument: str, attacks_per_s: float) -> str:
+    limits = _DRUM_DENSITY_ATTACKS_PER_S if instrument == "drums" else _DENSITY_ATTACKS_PER_S
+    return step_of(attacks_per_s, limits, DENSITIES)
+
+
+def step_of(value: float, limits: tuple[float, float], names: tuple[str, ...]) -> str:
     return names[sum(value >= limit for limit in limits)]

@@ -31,7 +31,7 @@ _PREFERRED_LANES = {
     "reverse_cymbal": ("pad",),
     "sound_fx": ("pad",),
     "drums": ("drums",),
-    "other": ("figure",),
+    "other": ("comp", "figure"),
 }
 _UNPITCHED = {"percussion", "reverse_cymbal", "sound_fx", "drums"}
 _NO_TUNE = _UNPITCHED | {"bass", "synth_pad", "synth_fx"}

@@ -45,7 +45,18 @@ _PROGRAMS: dict[str, dict[str, int]] = {
     "world_plucked": {"": 107, "comp": 104, "acoustic": 105, "acoustic comp": 105},
     "reverse_cymbal": {"": 119},
     "sound_fx": {"": 122},
-    "other": {"": 108},
+    # No particular instrument, as in a layout heard in a recording, so each style takes its usual one.
+    "other": {
+        "": 0,
+        "driven": 29,
+        "heavy": 30,
+        "electronic": 90,
+        "electronic lead": 81,
+        "symphonic": 48,
+        "acoustic": 25,
+        "beats": 4,
+        "funky": 4,
+    },
 }
 _KITS = {  # program and volume
     "natural": (0, 127),
@@ -62,7 +73,7 @@ _LANE_REVERB = {"lead": 60, "bass": 8, "comp": 45, "figure": 70, "pad": 90}
 _LANE_PANS = {"lead": 0, "bass": 0, "comp": -24, "figure": 28, "pad": 8}
 # In dB. The first evens out programs that are far from the rest in level; the second tames those that mask the cymbals.
 _TRIM_DB = {0: 4, 11: -4, 12: 3, 27: 6, 30: -1, 45: 3, 46: -3, 49: 3, 60: -6, 61: 4, 80: -5, 81: -3, 89: 7, 119: 10}
-_TRIM_DB |= {6: -3, 7: -2, 25: -1, 29: -2, 104: -3, 107: -3, 108: -3, 122: -6}
+_TRIM_DB |= {6: -3, 7: -2, 25: -1, 29: -2, 104: -3, 107: -3, 122: -6}
 _HIGH_REGISTER_DB = -2.5  # the ear is keener there
 _LOW_LEADS = {"sax", "brass", "electric_guitar", "acoustic_guitar", "choir_voice"}
 

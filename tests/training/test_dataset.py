@@ -7,7 +7,9 @@ import soundfile
 
 from musiclayout.errors import MusicLayoutError
 from musiclayout.layout import write_layout
+from musiclayout.midi.playing import play_song
 from musiclayout.midi.reading import read_midi
+from musiclayout.midi.synthesis import SAMPLE_RATE, default_soundfont
 from musiclayout.models.acestep.silence import SILENCE_CODE
 from musiclayout.models.mini.grid import BeatGrid
 from musiclayout.models.mini.playback import perform
@@ -20,6 +22,7 @@ from musiclayout.training.dataset.store import Item, read_dataset
 from musiclayout.training.mini.corpus import TranscribedPiece, mixed_with
 
 from ..full_disk import disk_with_room_for
+from ..media import write_media
 from ..songs import FULL, GROOVE, QUIET, SONG, section, song
 from .music import run, write_midi
 
@@ -49,7 +52,7 @@ def test_a_folder_with_bad_files_and_duplicates_is_filtered_split_and_resumed(tm
     causes = dict(line.split(": ", 1) for line in index["left_out"])
     assert causes.keys() == {"a copy.mid", "short.mid", "broken.mid", "alone.wav"}
     assert "duplicate of deep/described.MID" in causes["a copy.mid"]
-    assert "15.0 s" in causes["short.mid"] and "alone.json" in causes["alone.wav"]
+    assert "15.0 s" in causes["short.mid"] and "lasts 0.0125 s" in causes["alone.wav"]
     assert items["deep/described.MID"].prompt == "Warm piano by the fire"
     assert "piano" in items["48.mid"].prompt and items["48.mid"].tensor("codes").shape == (32, 7)
 
@@ -65,17 +68,22 @@ def test_a_folder_with_bad_files_and_duplicates_is_filtered_split_and_resumed(tm
     assert index_of(output)[0]["development"].keys() != index["development"].keys()
 
 
-def test_audio_with_a_layout_beside_it_gets_ace_steps_codes(tmp_path, base, music, dataset_folder):
+def test_audio_with_or_without_a_layout_gets_ace_steps_codes(tmp_path, base, music, dataset_folder):
     shutil.copytree(dataset_folder, tmp_path / "out")
     folder = shutil.copytree(music, tmp_path / "music")
     soundfile.write(folder / "live.flac", 0.1 * np.random.default_rng(0).standard_normal(8000 * 16), 8000)
     layout = song(section("a", 0, 8, "verse", QUIET, family="x"), section("b", 9, 16, "verse", QUIET, family="x"))
     write_layout(layout, folder / "live.json")
+    write_media(
+        folder / "bare.m4a", play_song(read_midi(next(folder.glob("*.mid"))), default_soundfont()), SAMPLE_RATE, "aac"
+    )
     assert run("dataset", folder, "-o", tmp_path / "out", "--model", base, "--device", "cpu") == 0
     item = index_of(tmp_path / "out")[1]["live.flac"]
     assert item.tensor("latents").shape == (400, 64) and item.tensor("codes").shape == (80, 1)
     assert (item.tensor("codes")[40:45] == SILENCE_CODE).all()
     assert [(each.id, each.family) for each in item.layout.sections] == [("s0", "fam_0"), ("s1", "fam_0")]
+    heard = index_of(tmp_path / "out")[1]["bare.m4a"]
+    assert heard.layout.key and len(heard.tensor("codes")) == pytest.approx(5 * heard.layout.duration_s, abs=1)
 
 
 def test_a_plan_that_overflows_the_context_is_refused(ace_step):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ...errors import MusicLayoutError, WriteError
+from ...generation.extraction import layout_of_song
 from ...generation.processes import Processes
 from ...generation.settings import MAX_GENERATION_S
 from ...midi.extraction import extract_layout
@@ -98,7 +99,7 @@ def _write_item(item: Item, source: Source, encoder: Encoder) -> None:
     song = read_midi(source.path) if source.is_midi else None
     if song:
         _require_length(song.duration_s)
-    layout = as_planned(source.layout or extract_layout(song))  # type: ignore[arg-type]  # audio has a layout
+    layout = as_planned(source.layout or (extract_layout(song) if song else layout_of_song(source.path)))
     _require_length(layout.duration_s)
     prompt = source.caption or write_caption(layout)
     item.write(prompt, *encoder.encode(song or source.path, prompt, layout))

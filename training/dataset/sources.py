@@ -48,12 +48,7 @@ def find_music(folder: Path) -> list[Path]:
 
 def read_source(path: Path) -> Source:
     caption, layout = _caption_beside(path), _layout_beside(path)
-    if path.suffix.lower() in MIDI_SUFFIXES:
-        music = _notes_of(read_midi(path))
-    elif layout is None:
-        raise MusicLayoutError(f"audio needs its layout beside it, as {path.stem}.json")
-    else:
-        music = read_audio(path)[0].tobytes()
+    music = _notes_of(read_midi(path)) if path.suffix.lower() in MIDI_SUFFIXES else read_audio(path)[0].tobytes()
     return Source(
         path, hashlib.sha256(music).hexdigest(), hashlib.sha256(path.read_bytes()).hexdigest(), caption, layout
     )
