@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ..errors import MusicLayoutError
 from .layouts import LAYOUT_SUFFIXES, read_any_layout, summary
+from .progress import terminal_progress
+from .words import add_language_argument, add_words_arguments, chosen_whisper, wants_words
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,11 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--layout", type=Path, metavar="FILE", help="what the song should follow (default: a take's own)"
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    add_words_arguments(parser)
+    add_language_argument(parser)
 
 
 def run(arguments: Namespace) -> None:
     song: Path = arguments.song
-    if not (arguments.layout or arguments.json or _is_recording(song)):
+    if not (arguments.layout or arguments.json or wants_words(arguments) or _is_recording(song)):
         print(summary(read_any_layout(song)))
         return
     if song.suffix.lower() in LAYOUT_SUFFIXES:
@@ -26,7 +30,8 @@ def run(arguments: Namespace) -> None:
     from ..generation.ranking import check, stored_layout  # a layout is validated without torch
 
     layout = read_any_layout(arguments.layout) if arguments.layout else stored_layout(song)
-    report = check(song, layout)
+    with terminal_progress() as progress:
+        report = check(song, layout, chosen_whisper(arguments, layout.has_lyrics, arguments.language), progress)
     if arguments.json:
         print(json.dumps(report.as_data(), indent=2))
     else:

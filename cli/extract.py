@@ -60,9 +60,10 @@ def _extract(path: Path, use_markers: bool) -> Layout:
     if not _is_recording(path):
         return extract_file(path, use_markers=use_markers)
     from ..audio.extraction import extract_recording  # these bring in torch, which MIDI files do not need
-    from ..generation.extraction import layout_of_song
+    from ..generation.take_file import saved_take
 
-    return layout_of_song(path) if use_markers else extract_recording(path)
+    take = saved_take(path) if use_markers else None
+    return take.layout if take else extract_recording(path)
 
 
 def _extract_folder(source: Path, output: Path, use_markers: bool) -> None:

@@ -20,6 +20,7 @@ from .model_choice import add_model_arguments
 from .progress import terminal_progress
 from .request_options import add_plan_arguments, chosen_request, given_layout
 from .takes import add_take_arguments, best_first, load_for_output, save_song, take_outputs
+from .words import chosen_whisper
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -59,6 +60,8 @@ def run(arguments: Namespace) -> None:
     rendering = RenderSettings(guidance, arguments.steps, seed=arguments.render_seed)
     reference = read_audio(arguments.reference) if arguments.reference else None
     with joined(arguments.device) as processes, terminal_progress() as progress:
+        has_lyrics = bool(request.lyrics) or (isinstance(source, Layout) and source.has_lyrics)
+        whisper = chosen_whisper(arguments, has_lyrics, device=processes.placement().device)
         model = load_for_output(arguments, processes, progress)
         timbre = generation.encode_timbre(model, torch.from_numpy(reference[0]), reference[1]) if reference else None
         (layout,) = processes.gather(
@@ -69,7 +72,7 @@ def run(arguments: Namespace) -> None:
         # One take at a time, so that memory does not grow with the batch.
         takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
         results = processes.gather(
-            [save_song(model, *pair) for pair in zip(takes, processes.share(outputs), strict=True)]
+            [save_song(model, *pair, whisper, progress) for pair in zip(takes, processes.share(outputs), strict=True)]
         )
     if processes.is_main:
         print(summary(layout), *best_first(results), sep="\n")

@@ -12,6 +12,7 @@ from .layouts import read_any_layout
 from .model_choice import add_model_arguments
 from .progress import terminal_progress
 from .takes import add_take_arguments, best_first, load_for_output, save_song, take_outputs
+from .words import chosen_whisper
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,9 +34,11 @@ def run(arguments: Namespace) -> None:
         raise MusicLayoutError(f"{arguments.song} was made by {take.model_name}. Give its path with --model.")
     arguments.model = arguments.model or take.model_name
     with terminal_progress() as progress:
-        model = load_for_output(arguments, Processes(arguments.device), progress)
+        processes = Processes(arguments.device)
+        whisper = chosen_whisper(arguments, (layout or take.layout).has_lyrics, device=processes.placement().device)
+        model = load_for_output(arguments, processes, progress)
         takes = generation.redo(
             model, take, layout, arguments.sections, seed=arguments.seed, takes=arguments.takes, progress=progress
         )
-        results = [save_song(model, *pair) for pair in zip(takes, outputs, strict=True)]
+        results = [save_song(model, *pair, whisper, progress) for pair in zip(takes, outputs, strict=True)]
     print(*best_first(results), sep="\n")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .. import generation
-from ..generation import Report, Take
+from ..generation import Report, Take, Whisper
 from ..generation.processes import Processes
 from ..generation.ranking import explain_ranking
 from ..generation.render import no_midi
@@ -16,6 +16,7 @@ from ..models.interface import Model
 from ..models.progress import Progress
 from .model_choice import load_chosen_model
 from .outputs import Output, add_output, checked_outputs
+from .words import add_words_arguments
 
 
 def add_take_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +24,7 @@ def add_take_arguments(parser: ArgumentParser) -> None:
         "--takes", type=int, default=1, metavar="N", help="writes song-01.wav, song-02.wav, ..., after any that exist"
     )
     add_output(parser, ".wav or .flac; with mini, also .mid")
+    add_words_arguments(parser)
 
 
 def load_for_output(arguments: Namespace, processes: Processes, progress: Progress) -> Model:
@@ -41,11 +43,13 @@ def _is_midi(path: Path) -> bool:
     return path.suffix.lower() in (".mid", ".midi")
 
 
-def save_song(model: Model, take: Take, output: Output) -> tuple[str, Report]:
+def save_song(
+    model: Model, take: Take, output: Output, whisper: Whisper | None, progress: Progress
+) -> tuple[str, Report]:
     """Returns a heading for the take, and its report."""
     named = output.named
     path = output.write(generation.midi_of(model, take) if _is_midi(named) else take_bytes(take, named.suffix))
-    report = generation.check(take)
+    report = generation.check(take, whisper=whisper, progress=progress)
     return f"{path}: {take.title}", report
 
 

@@ -2,6 +2,7 @@
 
 from ..audio.analysis.report import Report
 from ..models import load_model
+from ..models.whisper import Whisper
 from ..planning.planner import plan
 from .compose import compose
 from .conditions import Conditions
@@ -9,6 +10,7 @@ from .ranking import check, rank
 from .redo import redo
 from .render import encode_timbre, midi_of, render
 from .settings import ComposeSettings, RenderSettings, Steering
+from .sung_words import lrc_of
 from .take import Codes, Take
 from .take_file import load_take, save_take
 
@@ -20,11 +22,13 @@ __all__ = [
     "Report",
     "Steering",
     "Take",
+    "Whisper",
     "check",
     "compose",
     "encode_timbre",
     "load_model",
     "load_take",
+    "lrc_of",
     "midi_of",
     "plan",
     "rank",

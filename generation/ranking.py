@@ -6,29 +6,44 @@ from weakref import WeakKeyDictionary
 
 from ..audio.analysis import Hearing, hear
 from ..audio.analysis.check import compare
+from ..audio.analysis.lyrics import word_findings
 from ..audio.analysis.report import Report
 from ..audio.files import read_attachment, read_audio_size
 from ..audio.recording import LISTENING_RATE, Recording, read_for_listening
 from ..errors import MusicLayoutError
 from ..layout import Layout
+from ..models.progress import Progress, no_progress
+from ..models.whisper import Whisper
+from .sung_words import Song, heard_words, passages_of
 from .take import Take
 from .take_file import load_take
 
 _hearings: "WeakKeyDictionary[Take | Recording, Hearing]" = WeakKeyDictionary()
 
 
-def check(song: Take | Recording | str | Path, layout: Layout | None = None) -> Report:
-    """How well a take, a recording or an audio file follows `layout`, which for a take is by default its own."""
+def check(
+    song: Song, layout: Layout | None = None, whisper: Whisper | None = None, progress: Progress = no_progress
+) -> Report:
+    """How well a take, a recording or an audio file follows `layout`, which for a take is by default its own.
+
+    With `whisper`, the layout's lyrics are listened for too.
+    """
     if isinstance(song, str | Path):
         layout = layout or stored_layout(Path(song))
-        return compare(hear(read_for_listening(song), LISTENING_RATE), layout)
-    if layout is None:
-        if isinstance(song, Recording):
-            raise MusicLayoutError(f"{song.title} is not a take, so it needs a layout to be checked against.")
-        layout = song.layout
-    if song not in _hearings:
-        _hearings[song] = hear(song.waveform, song.sample_rate)
-    return compare(_hearings[song], layout)
+        hearing = hear(read_for_listening(song), LISTENING_RATE)
+    else:
+        if layout is None:
+            if isinstance(song, Recording):
+                raise MusicLayoutError(f"{song.title} is not a take, so it needs a layout to be checked against.")
+            layout = song.layout
+        if song not in _hearings:
+            _hearings[song] = hear(song.waveform, song.sample_rate)
+        hearing = _hearings[song]
+    report = compare(hearing, layout)
+    if not (whisper and layout.has_lyrics):
+        return report
+    heard = heard_words(song, passages_of(layout), whisper, progress)
+    return report.with_measure("words", word_findings(heard, layout))
 
 
 def stored_layout(path: Path) -> Layout:
@@ -40,9 +55,9 @@ def stored_layout(path: Path) -> Layout:
     return load_take(path).layout
 
 
-def rank(takes: Iterable[Take]) -> list[Take]:
+def rank(takes: Iterable[Take], whisper: Whisper | None = None) -> list[Take]:
     """Best first."""
-    return sorted(takes, key=lambda take: -(check(take).score or 0))
+    return sorted(takes, key=lambda take: -(check(take, whisper=whisper).score or 0))
 
 
 def explain_ranking(titled: Sequence[tuple[str, Report]]) -> list[str]:

@@ -111,6 +111,13 @@ def load_take(path: str | Path) -> Take:
     )
 
 
+def saved_take(path: Path) -> Take | None:
+    """The take in a file, or None for any other recording, such as a take that was trimmed in another program."""
+    with suppress(MusicLayoutError):
+        return load_take(path)
+    return None
+
+
 def _unpack(packed: bytes, path: Path) -> tuple[_Record, SettledLayout, dict[str, Tensor]]:
     damaged = MusicLayoutError(f"The take inside {path} is damaged.")
     if packed[-4:] != _checksum(packed[:-4]):

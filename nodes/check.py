@@ -8,7 +8,9 @@ from comfy_api.latest import io
 from ..audio.recording import Recording
 from ..generation.ranking import check
 from ..layout import Layout
+from ..models.whisper import Whisper
 from .host import NodeProgress
+from .inputs import clips_of, whisper_input
 from .sockets import CATEGORY, LayoutSocket
 
 
@@ -21,7 +23,7 @@ class Check(io.ComfyNode):
             category=CATEGORY,
             description="Hears how well any audio follows a layout, section by section.",
             is_output_node=True,
-            inputs=[io.Audio.Input("audio"), LayoutSocket.Input("layout")],
+            inputs=[io.Audio.Input("audio"), LayoutSocket.Input("layout"), whisper_input()],
             outputs=[
                 io.Float.Output("score", is_output_list=True, tooltip="From 0 to 1; 0 if nothing is measurable."),
                 io.String.Output("failing", is_output_list=True, tooltip="The ids of the sections that fail."),
@@ -31,12 +33,13 @@ class Check(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, audio: dict[str, Any], layout: Layout) -> io.NodeOutput:
-        progress, batch, reports = NodeProgress(), audio["waveform"], {}
-        for number, waveform in enumerate(batch, 1):
-            progress("check", number - 1, len(batch))
-            title = f"audio {number}" if len(batch) > 1 else "audio"
-            reports[title] = check(Recording(title, waveform, audio["sample_rate"]), layout)
+    def execute(cls, audio: dict[str, Any] | None, layout: Layout, whisper: Whisper | None = None) -> io.NodeOutput:
+        progress, clips = NodeProgress(), clips_of(audio)
+        reports = {}
+        for done, clip in enumerate(clips):
+            progress("check", done, len(clips))
+            recording = Recording(*clip)
+            reports[recording.title] = check(recording, layout, whisper, progress)
         return io.NodeOutput(
             [report.score or 0.0 for report in reports.values()],
             [", ".join(each.section.id for each in report.failing) for report in reports.values()],

@@ -16,6 +16,7 @@ from . import (
     recordings,
     take_files,
     takes,
+    words,
 )
 from .pack_files import serve_pack_files
 from .routes import add_routes
@@ -42,6 +43,7 @@ class MusicLayoutExtension(ComfyExtension):
             recordings,
             takes,
             check,
+            words,
             take_files,
             audio_pictures,
             native,

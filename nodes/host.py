@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import comfy.model_management as memory
@@ -14,7 +15,8 @@ from comfy.model_patcher import ModelPatcher
 from comfy.utils import ProgressBar
 from torch import nn
 
-from ..models.placement import Placement, best_dtype, weight_bytes
+from ..models.placement import GIB, Placement, best_dtype, weight_bytes
+from ..models.whisper import Whisper
 
 
 class NodeProgress:
@@ -67,6 +69,18 @@ class ComfyPlacement(Placement):
         if network not in self._patchers:
             self._patchers[network] = _Stage(self, network)
         memory.load_models_gpu([self._patchers[network]], memory_required=working_bytes)
+
+
+class ComfyWhisper(Whisper):
+    """It is on the device only while it listens, and ComfyUI first evicts whatever is in its way."""
+
+    def __init__(self, name: str | Path, language: str) -> None:
+        super().__init__(name, language, memory.get_torch_device())
+
+    def move_to_device(self) -> None:
+        if self.device.type != "cpu":
+            memory.free_memory(weight_bytes(self.network) + GIB, self.device)
+        super().move_to_device()
 
 
 class _Stage(ModelPatcher):

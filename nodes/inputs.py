@@ -9,6 +9,7 @@ from torch import Tensor
 from ..errors import MusicLayoutError
 from ..generation.settings import MAX_SEED, MAX_TAKES
 from ..layout.errors import shown
+from .sockets import WhisperSocket
 
 ADVANCED: dict[str, Any] = {"optional": True, "advanced": True}
 AUTO = "auto"
@@ -45,6 +46,12 @@ def prompt_input(tooltip: str) -> io.String.Input:
 def lyrics_input(tooltip: str) -> io.String.Input:
     return io.String.Input(
         "lyrics", default="", multiline=True, optional=True, placeholder="lyrics (optional)", tooltip=tooltip
+    )
+
+
+def whisper_input() -> io.Input:
+    return WhisperSocket.Input(
+        "whisper", optional=True, tooltip="From Load Whisper for Lyrics, to check the words too."
     )
 
 

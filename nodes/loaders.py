@@ -27,7 +27,7 @@ def add_model_folder() -> None:
     folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))
 
 
-def _local(kinds: tuple[str, ...], *patterns: str) -> dict[str, Path]:
+def in_model_folders(kinds: tuple[str, ...], *patterns: str) -> dict[str, Path]:
     """What the patterns find in ComfyUI's model folders, by "kind/name". A workflow can choose nothing else."""
     found: dict[str, Path] = {}
     for kind in kinds:
@@ -39,20 +39,20 @@ def _local(kinds: tuple[str, ...], *patterns: str) -> dict[str, Path]:
 
 
 def _local_models() -> dict[str, Path]:
-    own = _local((FOLDER,), "*/lexicon.json", "*/config.json", "*.safetensors")
-    return own | _local(("diffusion_models", "checkpoints"), "**/*[aA][cC][eE]*[sS]tep*.safetensors")
+    own = in_model_folders((FOLDER,), "*/lexicon.json", "*/config.json", "*.safetensors")
+    return own | in_model_folders(("diffusion_models", "checkpoints"), "**/*[aA][cC][eE]*[sS]tep*.safetensors")
 
 
 def _local_lms() -> dict[str, Path]:
-    return _local((FOLDER,), "*/config.json") | _local(("text_encoders",), "**/*ace15*.safetensors")
+    return in_model_folders((FOLDER,), "*/config.json") | in_model_folders(("text_encoders",), "**/*ace15*.safetensors")
 
 
 def _soundfonts() -> dict[str, Path]:
-    return _local((FOLDER,), "**/*.[sS][fF]2")
+    return in_model_folders((FOLDER,), "**/*.[sS][fF]2")
 
 
 def _loras() -> dict[str, Path]:
-    return _local(("loras",), "**/*.safetensors")
+    return in_model_folders(("loras",), "**/*.safetensors")
 
 
 def _chosen(name: str, published: tuple[str, ...], local: dict[str, Path]) -> str | Path | None:

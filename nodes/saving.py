@@ -22,7 +22,7 @@ DEFAULT_PREFIX = "audio/MusicLayout"
 class _Song:
     """What a number stands for. A layout that is saved first waits under its number for a take."""
 
-    layout: Layout
+    layout: Layout | None  # None shares its number with nothing
     take_digest: bytes | None
 
 
@@ -60,7 +60,7 @@ def saved_notice(path: Path) -> str:
     return f"Saved {PurePosixPath(record['subfolder'], record['filename'])}"
 
 
-def save_output(prefix: str, suffix: str, data: bytes, source: Take | Layout) -> Path:
+def save_output(prefix: str, suffix: str, data: bytes, source: Take | Layout | None) -> Path:
     """With "songs/cue" and ".wav", write songs/cue_00001_.wav. A take's file that is there already is left as it is."""
     song = _Song(source.layout, _digest(source)) if isinstance(source, Take) else _Song(source, None)
     try:
@@ -93,8 +93,10 @@ def _number_of(song: _Song, known: dict[int, _Song]) -> int | None:
     return next(chain(own, waiting), None)
 
 
-def _agree(one: Layout, other: Layout) -> bool:
+def _agree(one: Layout | None, other: Layout | None) -> bool:
     """A take's layout is the one that it was made from, with any open tempo, key or metre filled in."""
+    if not (one and other):
+        return False
     pairs = ((one.bpm, other.bpm), (one.key, other.key), (one.time_signature, other.time_signature))
     return one.sections == other.sections and all(a == b or None in (a, b) for a, b in pairs)
 

@@ -12,14 +12,17 @@ from aiohttp import web
 from comfy_api.latest import io
 from server import PromptServer
 
+from ..audio.analysis.report import Report
 from ..errors import MusicLayoutError
 from ..files import write_bytes
-from ..generation.ranking import check, explain_ranking, rank
+from ..generation.ranking import check, explain_ranking
 from ..generation.settings import MAX_TAKES
 from ..generation.take import Take
 from ..generation.take_file import load_take, take_bytes
 from ..layout import to_json
+from ..models.whisper import Whisper
 from .host import NodeProgress
+from .inputs import whisper_input
 from .outputs import as_audio
 from .saving import DEFAULT_PREFIX, save_output, saved_notice
 from .sockets import CATEGORY, CodesSocket, LayoutSocket, TakeSocket
@@ -41,11 +44,16 @@ def take_values(take: Take) -> tuple[Any, ...]:
     return take, as_audio(take), take.layout, take.codes
 
 
-def _check_each(takes: list[Take]) -> None:
-    progress = NodeProgress()
+def _checked(takes: list[Take], whisper: list[Whisper] | None) -> list[tuple[Take, Report]]:
+    progress, checked = NodeProgress(), []
     for done, take in enumerate(takes):
         progress("check", done, len(takes))
-        check(take)
+        checked.append((take, check(take, whisper=whisper[0] if whisper else None, progress=progress)))
+    return checked
+
+
+def _best_first(checked: list[tuple[Take, Report]]) -> list[tuple[Take, Report]]:
+    return sorted(checked, key=lambda each: -(each[1].score or 0))
 
 
 class Rank(io.ComfyNode):
@@ -57,16 +65,15 @@ class Rank(io.ComfyNode):
             category=CATEGORY,
             description="Checks each take's audio against its layout, and puts the best first.",
             is_input_list=True,
-            inputs=[TakeSocket.Input("takes")],
+            inputs=[TakeSocket.Input("takes"), whisper_input()],
             outputs=[TakeSocket.Output("takes", is_output_list=True), io.String.Output("report")],
         )
 
     @classmethod
-    def execute(cls, takes: list[Take]) -> io.NodeOutput:
-        _check_each(takes)
-        ranked = rank(takes)
-        entries = explain_ranking([(f"{place}. {take.title}", check(take)) for place, take in enumerate(ranked, 1)])
-        return io.NodeOutput(ranked, "\n".join(entries))
+    def execute(cls, takes: list[Take], whisper: list[Whisper] | None = None) -> io.NodeOutput:
+        ranked = _best_first(_checked(takes, whisper))
+        titled = [(f"{place}. {take.title}", report) for place, (take, report) in enumerate(ranked, 1)]
+        return io.NodeOutput([take for take, _ in ranked], "\n".join(explain_ranking(titled)))
 
 
 class Pick(io.ComfyNode):
@@ -99,27 +106,27 @@ class Preview(io.ComfyNode):
             description="Plays every take, with its waveform under its layout.",
             is_input_list=True,
             is_output_node=True,
-            inputs=[TakeSocket.Input("takes")],
+            inputs=[TakeSocket.Input("takes"), whisper_input()],
         )
 
     @classmethod
-    def execute(cls, takes: list[Take]) -> io.NodeOutput:
-        _check_each(takes)
-        quietest_db, best = min(check(take).level_db for take in takes), rank(takes)[0]
-        records = [_preview(take, number, max(quietest_db, -40)) for number, take in enumerate(takes, 1)]
-        for take, record in zip(takes, records, strict=True):
+    def execute(cls, takes: list[Take], whisper: list[Whisper] | None = None) -> io.NodeOutput:
+        checked = _checked(takes, whisper)
+        common_level_db = max(min(report.level_db for _, report in checked), -40)
+        best, best_report = _best_first(checked)[0]
+        records = [_preview(*each, number, common_level_db) for number, each in enumerate(checked, 1)]
+        for (take, report), record in zip(checked, records, strict=True):
             if take is not best:
-                record["notes"].append(check(take).why_behind(check(best), f"take {takes.index(best) + 1}"))
+                record["notes"].append(report.why_behind(best_report, f"take {takes.index(best) + 1}"))
         return io.NodeOutput(ui={"musiclayout_takes": records})
 
 
-def _preview(take: Take, number: int, common_level_db: float) -> dict[str, Any]:
+def _preview(take: Take, report: Report, number: int, common_level_db: float) -> dict[str, Any]:
     words = "_".join(re.findall(r"\w+", take.codes.prompt))[:_NAMED_LENGTH]  # a download keeps this name
     path = _preview_path(f"{words}_take_{number}_{secrets.token_hex(4)}.flac")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_bytes(path, take_bytes(take, path.suffix))  # the whole take, for Keep and Download
     peaks = torch.nn.functional.adaptive_max_pool1d(take.waveform.abs(), _N_PEAKS).amax(0)
-    report = check(take)
     return {
         "filename": path.name,
         "subfolder": "",

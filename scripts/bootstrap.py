@@ -38,14 +38,16 @@ def install(extras: str) -> None:
     stamp.write_bytes(wanted)
 
 
-def install_browser() -> None:
-    """The tests of the editor need Chromium: Debian's when run as root there, as in a container, or Playwright's."""
-    if shutil.which("chromium"):
-        return
-    if Path("/etc/debian_version").exists() and os.geteuid() == 0:
+def install_test_programs() -> None:
+    """Chromium for the editor's tests, and espeak-ng for those of sung words, which are skipped without it.
+
+    They are Debian's when run as root there, as in a container. Elsewhere Playwright brings its own Chromium.
+    """
+    missing = [name for name in ("chromium", "espeak-ng") if not shutil.which(name)]
+    if missing and Path("/etc/debian_version").exists() and os.geteuid() == 0:
         run("apt-get", "update", "-qq")
-        run("apt-get", "install", "-y", "-qq", "chromium")
-    else:
+        run("apt-get", "install", "-y", "-qq", *missing)
+    elif "chromium" in missing:
         run(PROGRAMS / "playwright", "install", "chromium")
 
 
@@ -55,7 +57,7 @@ def main(arguments: list[str]) -> None:
     for_development = arguments[:1] == ["--dev"]
     install("[dev]" if for_development else "")
     if for_development:
-        install_browser()
+        install_test_programs()
     if command := arguments[for_development:]:
         run(PROGRAMS / command[0], *command[1:])
 

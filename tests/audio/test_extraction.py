@@ -47,7 +47,7 @@ def test_a_recording_gives_its_form(layout):
     assert (layout.bpm, layout.time_signature, layout.duration_s) == (pytest.approx(120, abs=0.3), "4/4", 30)
     assert layout.key in ("A minor", "C major")
     assert starts_s(layout) == pytest.approx(STARTS_S, abs=0.04)
-    assert [section.label for section in layout.sections] == ["intro", "chorus", "transition", "chorus", "outro"]
+    assert [section.label for section in layout.sections] == [section.label for section in SONG.sections]
     intro, chorus, verse, repeat, _ = layout.sections
     assert layout.prototype_of(repeat) == chorus and verse.family != chorus.family
     assert instruments(intro) == {"other"} and instruments(chorus) == {"drums", "bass", "other"}

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from ...audio.extraction import extract_recording
 from ...errors import MusicLayoutError, WriteError
-from ...generation.extraction import layout_of_song
 from ...generation.processes import Processes
 from ...generation.settings import MAX_GENERATION_S
+from ...generation.take_file import saved_take
+from ...layout import Layout
 from ...midi.extraction import extract_layout
 from ...midi.reading import read_midi
 from ...models.progress import Progress, no_progress
@@ -99,10 +101,15 @@ def _write_item(item: Item, source: Source, encoder: Encoder) -> None:
     song = read_midi(source.path) if source.is_midi else None
     if song:
         _require_length(song.duration_s)
-    layout = as_planned(source.layout or (extract_layout(song) if song else layout_of_song(source.path)))
+    layout = as_planned(source.layout or (extract_layout(song) if song else _layout_of_recording(source.path)))
     _require_length(layout.duration_s)
     prompt = source.caption or write_caption(layout)
     item.write(prompt, *encoder.encode(song or source.path, prompt, layout))
+
+
+def _layout_of_recording(path: Path) -> Layout:
+    take = saved_take(path)
+    return take.layout if take else extract_recording(path)
 
 
 def _require_length(duration_s: float) -> None:
