@@ -12,11 +12,13 @@ import { showNotice } from "./notice.js";
 import { followRuns, restoreOutputs } from "./runs.js";
 import { addTakesWidget, showTakes } from "./takes/widget.js";
 import { makeTemplateReadable } from "./template_view.js";
+import { connectTempo } from "./tempo.js";
 
 const STYLE_SHEETS = ["controls.css", "notice.css", "timeline/timeline.css", "editor/editor.css", "takes/takes.css"];
 
 const SET_UP = new Map([
   ["MusicLayoutEdit", connectTimeline],
+  ["MusicLayoutSetTempo", connectTempo],
   ["MusicLayoutPreview", addTakesWidget],
   ["MusicLayoutBrief", addBriefWidget],
   ["MusicLayoutLoadModel", showMissingFiles],

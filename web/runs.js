@@ -11,7 +11,7 @@ import { findNode } from "./host.js";
 
 /**
  * @typedef {Object} Tab
- * @property {?Object} workflow ComfyUI's. Null if the run was queued before the page was loaded.
+ * @property {?Object} workflow ComfyUI's. Null if that is unknown, as for a run from before the page was loaded.
  * @property {string} graphId Two tabs can share it, and one tab gets another when its graph is replaced.
  * @property {Map<string, {output: Object, isNew: boolean, graph?: Object}>} results The last of each node, by its id
  *   in the run. `graph` is the API graph that was queued.
@@ -74,7 +74,9 @@ export function followRuns(showOutput) {
   show = showOutput;
   const { queuePrompt } = api;
   api.queuePrompt = function (number, prompt, ...others) {
-    const run = { tab: openTab(), graph: prompt.output };
+    const { workflow, graphId } = openTab();
+    const isOpening = workflow?.activeState?.id !== graphId; // a file's graph is there a moment before its tab
+    const run = { tab: tabOf(isOpening ? null : workflow, graphId), graph: prompt.output };
     const answer = queuePrompt.call(this, number, prompt, ...others);
     acknowledged = Promise.allSettled([acknowledged, answer.then(({ prompt_id }) => runs.set(prompt_id, run))]);
     return answer;

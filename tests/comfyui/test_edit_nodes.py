@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from .editing import EDIT, one_page, plan
@@ -18,6 +19,24 @@ def chain(studio, node_type, **values):
 
 def result(studio):
     return json.loads(studio.queue()["outputs"][studio.id_of("after")]["musiclayout_incoming"][0]["value"])
+
+
+@pytest.mark.parametrize("open_page", ["pinned-classic", "newer-nodes2"], indirect=True, scope="module")
+def test_a_typed_bpm_is_used_and_a_saved_one_that_was_not_stays_so(studio):
+    chain(studio, "SetTempo", bpm=80)
+    studio.open_file(studio.workflow())
+    assert result(studio)["bpm"] == 120
+    expect(studio.page.locator(".ml-notice")).to_contain_text("The bpm of 80 is not used")
+
+    if studio.vue_nodes:
+        field = studio.page.locator(f'[data-node-id="{studio.id_of("node")}"]').get_by_role("spinbutton")
+    else:
+        studio.click_widget("node", "bpm")
+        field = studio.page.locator(".graphdialog input")
+    field.fill("90")
+    field.press("Enter")
+    assert result(studio)["bpm"] == 90
+    expect(studio.page.locator(".ml-notice")).to_have_count(0)
 
 
 @one_page
