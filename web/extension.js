@@ -23,7 +23,7 @@ const SET_UP = new Map([
   ["MusicLayoutBrief", addBriefWidget],
   ["MusicLayoutLoadModel", showMissingFiles],
   ...Object.keys(LOADERS).map((type) => [type, setUpLoader]),
-  ...["MusicLayoutSaveTake", "MusicLayoutSaveMidi", "MusicLayoutSaveLayout"].map((type) => [type, fillInPrefix]),
+  ...["Take", "Midi", "Layout", "Lyrics"].map((kind) => [`MusicLayoutSave${kind}`, fillInPrefix]),
 ]);
 
 const isOurs = (node) => node.comfyClass?.startsWith("MusicLayout");

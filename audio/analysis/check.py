@@ -29,7 +29,7 @@ _FULL_LIKENESS, _UNLIKE = {"same": 0.9, "light_var": 0.6}, 0.1
 _TEMPO_TOLERANCE, _FEWEST_BEATS = 0.04, 8
 
 _SILENT_UNDER_DB, _LOUD_PERCENTILE = 45, 90
-_LONGEST_SILENCE_S, _LONGEST_RING_OUT_S = 1.5, 3.0
+LONGEST_SILENCE_S, LONGEST_RING_OUT_S = 1.5, 3.0
 _SHORTEST_REST_S, _REST_UNDER_DB = 2.0, 10
 _STEADY_DB, _STEADY_STEPS, _STEADY_RANGE_DB = 0.6, 8, 40
 
@@ -38,7 +38,7 @@ def compare(hearing: Hearing, layout: Layout) -> Report:
     """The hearing never saw the layout, so it can be compared with any."""
     recorded = [section for section in layout.sections if _is_recorded(hearing, section)]
     levels_db = {section: hearing.level_db(section.start_s, section.end_s) for section in recorded}
-    silent_db = max(SILENCE_DB, np.percentile(hearing.steps.level_db, _LOUD_PERCENTILE) - _SILENT_UNDER_DB)
+    silent_db = silence_level_db(hearing)
     sounding_db = {section: level_db for section, level_db in levels_db.items() if level_db > silent_db}
 
     def findings(section: Section) -> dict[str, Finding]:
@@ -60,6 +60,10 @@ def compare(hearing: Hearing, layout: Layout) -> Report:
 
     sections = tuple(SectionReport(section, findings(section)) for section in layout.sections)
     return Report(sections, hearing.level_db(0, hearing.duration_s))
+
+
+def silence_level_db(hearing: Hearing) -> float:
+    return max(SILENCE_DB, np.percentile(hearing.steps.level_db, _LOUD_PERCENTILE) - _SILENT_UNDER_DB)
 
 
 def _is_recorded(hearing: Hearing, section: Section) -> bool:
@@ -263,8 +267,8 @@ def _silence(hearing: Hearing, layout: Layout, section: Section, silent_db: floa
     *inner_s, last_s = (sum(run) * FRAME_S for _, run in groupby(is_silent))
     next_s = next((each.start_s for each in layout.sections if each.start_s > section.start_s), math.inf)
     # Notes may die away for longer in a sparse section, and before a rest or the end.
-    limit_s = _LONGEST_RING_OUT_S if all(role.density == "sparse" for role in section.roles) else _LONGEST_SILENCE_S
-    last_limit_s = _LONGEST_RING_OUT_S if next_s - section.end_s > _ON_TIME_S else limit_s
+    limit_s = LONGEST_RING_OUT_S if all(role.density == "sparse" for role in section.roles) else LONGEST_SILENCE_S
+    last_limit_s = LONGEST_RING_OUT_S if next_s - section.end_s > _ON_TIME_S else limit_s
     too_long_s = [each for each in inner_s if each > limit_s] + [last_s] * (last_s > last_limit_s)
     values = {"silence_s": round(max([*inner_s, last_s]), 2)}
     if too_long_s:

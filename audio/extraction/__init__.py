@@ -18,6 +18,7 @@ from ...midi.extraction.grid import accepted_bpm
 from ...midi.extraction.labels import label_sections
 from ...midi.extraction.sections import MAX_SECTION_BARS
 from ..analysis.bands import read_bands
+from ..analysis.check import LONGEST_RING_OUT_S, LONGEST_SILENCE_S, silence_level_db
 from ..analysis.hearing import SILENCE_DB, Hearing, hear
 from ..recording import LISTENING_RATE, check_extent, read_for_listening
 from .bars import bar_edges, bar_matches, bar_traits
@@ -26,8 +27,6 @@ from .roles import find_roles
 
 log = logging.getLogger(__name__)
 _SHORTEST_PART_BARS = 8
-_SILENT_UNDER_DB, _LOUD_PERCENTILE = 45, 90
-_SHORTEST_REST_S, _LONGEST_RING_OUT_S = 1.4, 3.0
 
 
 def extract_recording(path: str | Path) -> Layout:
@@ -82,11 +81,11 @@ def _quarter_bpm(hearing: Hearing) -> float | None:
 
 
 def _rests(hearing: Hearing) -> list[Span]:
+    """The silences that the check would otherwise take for faults."""
     steps = hearing.steps
-    silent_db = max(SILENCE_DB, np.percentile(steps.level_db, _LOUD_PERCENTILE) - _SILENT_UNDER_DB)
-    changes = np.flatnonzero(np.diff(steps.level_db <= silent_db, prepend=False, append=False))
+    changes = np.flatnonzero(np.diff(steps.level_db <= silence_level_db(hearing), prepend=False, append=False))
     return [
         (start_s, end_s)
         for start_s, end_s in steps.edges_s[changes].reshape(-1, 2).tolist()
-        if end_s - start_s > (_LONGEST_RING_OUT_S if end_s == hearing.duration_s else _SHORTEST_REST_S)
+        if end_s - start_s > (LONGEST_RING_OUT_S if end_s == hearing.duration_s else LONGEST_SILENCE_S)
     ]

@@ -143,6 +143,24 @@ def game_loop():
     return on_mini("Game loop", note).plan(prompt).codes(loop=True).render().preview().save()
 
 
+def from_recording():
+    note = (
+        "Upload a song, a temp track or a video in **Load Audio**. Its sections, tempo, key, drums and bass become a "
+        "layout, which you can edit. The prompt in **Generate Codes** gives that form new music and chooses what plays "
+        "the **other** lane. No sound of the recording is used."
+    )
+    return (
+        on_mini("The form of a recording", note)
+        .add("Load Audio", "LoadAudio", (300, 170))
+        .model_below()
+        .add("Layout from Audio", "MusicLayoutExtractAudio", (210, 0), 60, audio=("Load Audio", 0))
+        .edit(layout=("Layout from Audio", 0))
+        .codes("Edit Layout", prompt="warm synthwave", size=(300, 320))
+        .render()
+        .preview(size=(440, 400))
+    )
+
+
 def from_midi():
     note = (
         "Upload a MIDI file in **Layout from MIDI**, or drop one on it. Its sections and instruments become a layout, "
@@ -225,6 +243,7 @@ TEMPLATES = {
     "Batch and rank": batch_and_rank,
     "Redo a section": redo_a_section,
     "Game loop": game_loop,
+    "Recording to layout to music": from_recording,
     "MIDI to layout to music": from_midi,
     "ACE-Step instrumental": instrumental,
     "ACE-Step song with lyrics": song_with_lyrics,
@@ -236,7 +255,7 @@ TEMPLATES = {
 def thumbnail(studio, workflow, area):
     """Of the template as it opens or, if it can run as it is, after a run."""
     studio.open_file(workflow)
-    if not workflow["models"] and all(node["type"] != "MusicLayoutExtract" for node in workflow["nodes"]):
+    if not workflow["models"] and not any(node["type"].startswith("MusicLayoutExtract") for node in workflow["nodes"]):
         assert studio.queue()["status"]["status_str"] == "success"
     studio.page.wait_for_timeout(1500)
     margin = 8

@@ -5,8 +5,10 @@ import re
 
 import numpy as np
 import pytest
+import soundfile
 from playwright.sync_api import expect
 
+from ..evaluation.music import RATE, quiet_then_full
 from ..midi.files import band, midi
 from .browser import open_studio
 from .graphs import audio_of
@@ -62,6 +64,9 @@ def test_it_runs(comfy, page, path):
     if "MusicLayoutExtract" in kinds:
         (comfy.base_directory / "input" / "template.mid").write_bytes(midi(band("iAB")))
         kinds["MusicLayoutExtract"]["file"] = "template.mid"
+    if "LoadAudio" in kinds:
+        soundfile.write(comfy.base_directory / "input" / "template.mp3", quiet_then_full(4)[0].T, RATE)
+        kinds["LoadAudio"]["audio"] = "template.mp3"
     if "KSampler" in kinds:
         graph = up_to_the_conditioning(graph)
     elif path.stem.startswith("ACE-Step"):
