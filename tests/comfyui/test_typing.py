@@ -134,7 +134,8 @@ def test_a_message_goes_when_it_no_longer_holds(studio):
 def test_the_controls_take_one_line_each_in_a_narrow_node(studio):
     editor = alone(studio)
     studio.on_node("edit", "node.setSize([760, 720])")
-    editor.point(0)
+    studio.page.evaluate("app.canvas.draw(true, true)")
+    studio.page.wait_for_function("document.querySelector('.ml-editor').offsetWidth < 760")
     rows = editor.panel.locator(".ml-row:not(:has(textarea))")
     assert set(rows.evaluate_all("(rows) => rows.map((row) => row.offsetHeight)")) == {24}
 
