@@ -57,6 +57,8 @@ def decode(file: BinaryIO) -> Iterator[Sound]:
             own_s = float((stream.duration or 0) * (stream.time_base or 0))
             stated_s = own_s or (container.duration or 0) / av.time_base
             least_s = own_s - _MOST_LOST_S if _states_its_length(container, stream) else 0
+            if not least_s and container.format.name in ("mp3", "aac"):  # guessed from the first frames' bit rate
+                stated_s = min(stated_s, MAX_DURATION_S)
             pieces = _placed(_converted(chain([first], frames), first), first, _start_s(container, first), least_s)
             yield Sound(len(first.layout.channels), round(stated_s * first.rate), first.rate, _joined(pieces))
         except av.FFmpegError as error:
