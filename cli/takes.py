@@ -6,7 +6,7 @@ from pathlib import Path
 from .. import generation
 from ..generation import Report, Take, Whisper
 from ..generation.processes import Processes
-from ..generation.ranking import explain_ranking
+from ..generation.ranking import by_score, explain_ranking
 from ..generation.render import no_midi
 from ..generation.settings import take_seeds
 from ..generation.take_file import check_audio_suffix, take_bytes
@@ -54,4 +54,4 @@ def save_song(
 
 
 def best_first(results: list[tuple[str, Report]]) -> list[str]:
-    return explain_ranking(sorted(results, key=lambda result: -(result[1].score or 0)))
+    return explain_ranking(by_score(results))

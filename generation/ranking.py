@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from ..audio.analysis import Hearing, hear
@@ -18,6 +19,7 @@ from .sung_words import Song, heard_words, passages_of
 from .take import Take
 from .take_file import load_take
 
+Checked = TypeVar("Checked")
 _hearings: "WeakKeyDictionary[Take | Recording, Hearing]" = WeakKeyDictionary()
 
 
@@ -57,7 +59,12 @@ def stored_layout(path: Path) -> Layout:
 
 def rank(takes: Iterable[Take], whisper: Whisper | None = None) -> list[Take]:
     """Best first."""
-    return sorted(takes, key=lambda take: -(check(take, whisper=whisper).score or 0))
+    return [take for take, _ in by_score((take, check(take, whisper=whisper)) for take in takes)]
+
+
+def by_score(checked: Iterable[tuple[Checked, Report]]) -> list[tuple[Checked, Report]]:
+    """Best first."""
+    return sorted(checked, key=lambda each: -(each[1].score or 0))
 
 
 def explain_ranking(titled: Sequence[tuple[str, Report]]) -> list[str]:

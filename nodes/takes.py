@@ -15,7 +15,7 @@ from server import PromptServer
 from ..audio.analysis.report import Report
 from ..errors import MusicLayoutError
 from ..files import write_bytes
-from ..generation.ranking import check, explain_ranking
+from ..generation.ranking import by_score, check, explain_ranking
 from ..generation.settings import MAX_TAKES
 from ..generation.take import Take
 from ..generation.take_file import load_take, take_bytes
@@ -52,10 +52,6 @@ def _checked(takes: list[Take], whisper: list[Whisper] | None) -> list[tuple[Tak
     return checked
 
 
-def _best_first(checked: list[tuple[Take, Report]]) -> list[tuple[Take, Report]]:
-    return sorted(checked, key=lambda each: -(each[1].score or 0))
-
-
 class Rank(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -71,7 +67,7 @@ class Rank(io.ComfyNode):
 
     @classmethod
     def execute(cls, takes: list[Take], whisper: list[Whisper] | None = None) -> io.NodeOutput:
-        ranked = _best_first(_checked(takes, whisper))
+        ranked = by_score(_checked(takes, whisper))
         titled = [(f"{place}. {take.title}", report) for place, (take, report) in enumerate(ranked, 1)]
         return io.NodeOutput([take for take, _ in ranked], "\n".join(explain_ranking(titled)))
 
@@ -113,7 +109,7 @@ class Preview(io.ComfyNode):
     def execute(cls, takes: list[Take], whisper: list[Whisper] | None = None) -> io.NodeOutput:
         checked = _checked(takes, whisper)
         common_level_db = max(min(report.level_db for _, report in checked), -40)
-        best, best_report = _best_first(checked)[0]
+        best, best_report = by_score(checked)[0]
         records = [_preview(*each, number, common_level_db) for number, each in enumerate(checked, 1)]
         for (take, report), record in zip(checked, records, strict=True):
             if take is not best:
