@@ -36,7 +36,7 @@ _NAMES = {
     ("synth_fx",): "synth effect",
     ("world_plucked",): "sitar, banjo, koto, shamisen, kalimba, mandolin, oud, lute, guzheng, pipa, bouzouki",
     ("percussion",): "conga, bongo, shaker, tambourine, taiko, cowbell, woodblock, steel drum, hand drum, "
-    "taiko drum, timbale, tabla, djembe, cajon, clap, handclap, maraca",
+    "taiko drum, timbale, tabla, djembe, cajon, bodhran, clap, handclap, maraca",
     ("reverse_cymbal",): "riser",
     ("sound_fx",): "sound effect, sfx",
     ("drums",): "drum, drum kit, drum set, drum machine, drummer, drumming, bass drum, kick drum, snare, snare drum, "

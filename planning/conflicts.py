@@ -37,8 +37,7 @@ def reconciled(request: Request, wishes: Sequence[Wish]) -> Request:
 def accepted(request: Request, wishes: Sequence[Wish], objection: Objection) -> Request:
     """The request with each of `wishes` that meets no objection from the firmer ones, and a note of the others."""
     request, seen = replace(request, wishes=()), set()
-    # The length, tempo and key come first, since all else is fitted to them.
-    for wish in sorted(wishes, key=lambda wish: (wish.firmness, not isinstance(wish.constraint, Setting))):
+    for wish in sorted(wishes, key=_precedence):
         if wish.constraint in seen:
             continue
         seen.add(wish.constraint)
@@ -49,6 +48,12 @@ def accepted(request: Request, wishes: Sequence[Wish], objection: Objection) -> 
         elif reason and len(request.notes) < _MAX_NOTES:
             request = replace(request, notes=(*request.notes, f"Left out '{wish.constraint}': it {reason}."))
     return replace(request, wishes=tuple(dict.fromkeys(wish for wish in wishes if wish in request.wishes)))
+
+
+def _precedence(wish: Wish) -> tuple[int, int]:
+    """All else is fitted to the length, tempo and key. A ban comes next, so that no stray mention can undo it."""
+    is_ban = isinstance(wish.constraint, Cue) and wish.constraint.action == "rests" and not wish.constraint.places
+    return wish.firmness, 0 if isinstance(wish.constraint, Setting) else 1 if is_ban else 2
 
 
 def _plain_objection(request: Request, wish: Wish) -> str | None:

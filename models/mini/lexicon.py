@@ -13,6 +13,9 @@ _NEGATED = re.compile(
     r"\b(?:no|not(?! only| just)|never|without|nothing|avoid|\w+n't)\b(?: (?!with\b|but\b|and\b)[\w-]+){1,3}"
 )
 _DRUM_AND_BASS = re.compile(r"\bd(?:rum ?(?:and|&|'?n'?) ?bass|&b)\b")
+# A guitar is acoustic, unless the style says otherwise.
+_PLAIN_GUITAR = re.compile(r"(?<!acoustic )(?<!electric )\bguitars?\b")
+_AMPLIFIED = re.compile(r"\b(?:rock|metal\w*|punk|grunge|shoegaze|funk|distort\w+)\b")
 
 
 def split_words(text: str) -> list[str]:
@@ -33,7 +36,8 @@ class Lexicon:
     def ids(self, text: str) -> list[int]:
         """The known phrases of `text` in order. Other words, and negated ones, are passed over."""
         found = []
-        words = split_words(_DRUM_AND_BASS.sub("dnb", _NEGATED.sub("", text.casefold())))[::-1]
+        text = _DRUM_AND_BASS.sub("dnb", _NEGATED.sub("", text.casefold()))
+        words = split_words(_PLAIN_GUITAR.sub("electric guitar", text) if _AMPLIFIED.search(text) else text)[::-1]
         while words:
             word = words.pop()
             if words and (word + words[-1] in self._own or word + words[-1] in self.synonyms):

@@ -86,7 +86,10 @@ class Clock:
 
 def with_moments(phrase: Phrase, clock: Clock) -> Phrase:
     phrase = phrase.merged(_AT_A_TIME, "MOMENT", lambda match: _at_a_time(match, clock))
-    return phrase.merged(_AT_A_PLACE, "MOMENT", lambda match: _at_a_place(match, clock))
+    phrase = phrase.merged(_AT_A_PLACE, "MOMENT", lambda match: _at_a_place(match, clock))
+    return phrase.merged(
+        "THERE", "MOMENT", lambda match: next((t.value for t in match.before(24).of("MOMENT")[::-1]), None)
+    )
 
 
 def _at_a_time(match: Match, clock: Clock) -> Moment | None:
@@ -129,7 +132,7 @@ def _at_a_place(match: Match, clock: Clock) -> Moment | None:
     if words.text.endswith("way"):
         return Moment("at", (Place(start_s=clock.duration_s / 2) if clock.duration_s else Place(MIDDLE),))
     when, sections = _when(match["when"][0]) if match["when"] else "", [each.value for each in words.of("SECTION")]
-    if not when or (words.of("ENTERS") and not words.text.endswith("start")):
+    if not when or (words.of("ENTERS") and not words.text.endswith(("start", "beginning"))):
         return None
     edges = (token.text for token in words.of("EDGE", "ENTERS"))
     names = [MIDDLE if "middle" in text else END if "end" in text else START for text in edges]
@@ -167,7 +170,12 @@ def _split(sentence: Phrase) -> Iterator[Phrase]:
     for match in sentence.find("COMMA | DASH | COLON (?! [OUT NO] (?: COMMA | $))"):
         if match[0][0] not in in_lists:
             cuts.add(match.end)
-    cuts |= {match.start for match in sentence.find("[BUT THEN] (?! ONLY) | WITH DET? WORD? UNREAD")}
+    cuts |= {
+        match.start
+        for match in sentence.find(
+            "[BUT THEN] (?! ONLY) | (?<! ^) (?<! [FILLER TO NO]) NO COLON | WITH DET? WORD? UNREAD"
+        )
+    }
     cuts |= {match.start for match in sentence.find("SECTION") if _is_timed(match[0]) and match.before(4).of("SECTION")}
     carried = Phrase()
     for start, end in pairwise(sorted(cuts)):

@@ -44,6 +44,8 @@ def cues_at(moment: Moment, words: Phrase, players: tuple[Choice, ...], is_negat
     when, places = moment.when, moment.places
     if not moment.is_placed or re.search(r"\b(?:get|grow|become|turn)s? \w+er\b", words.text):
         return []
+    if when != "with" and words.first("PLAYER FILLER+ WORD MOMENT") and re.search(r"\b(?:is|are|be) ", words.text):
+        return []  # "the guitar is done at 0:20" may be an entry or an exit
     if when == "from" and places[0].name and is_negated and not re.search(r"\bno\b|\bon(?:wards?)?\b", words.text):
         when = "in"  # "remove the drums from the verses"
     if when == "after" and places[0].name:

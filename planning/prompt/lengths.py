@@ -2,6 +2,7 @@
 
 import re
 
+from ...layout.time import MAX_GENERATION_S
 from ..constraints import Setting
 from .clauses import Clock, clauses_of, with_moments
 from .tokens import Phrase
@@ -34,5 +35,5 @@ def song_lengths(words: Phrase) -> dict[int, Setting]:
                 size = None if is_anothers or is_a_sections else token.value
             if size:
                 setting = Setting("duration_s", size[0]) if size[1] is None else Setting("n_bars", size[1])
-                found.append((rank, token.start, setting))
+                found.append((rank + 3 * ((size[0] or 0) > MAX_GENERATION_S), token.start, setting))
     return {start: setting for _, start, setting in sorted(found)}

@@ -31,13 +31,15 @@ _AMOUNT = re.compile(rf"(half an?|{NUMBER}|\ban?\b)( and a half)? ?([hms])[a-z]*
 _TEMPI = r"((?<![\d.])[0-9]{2,3}(?:\.[0-9]{1,3})?)(?:(?: +| to | and |~)([0-9]{2,3})(?![\d/:]| ?(?:s\b|se|m|bar)))?"
 _BPM = re.compile(
     rf"{_TEMPI} ?(?:bpm|bmp|beats (?:per|a) minute)(?![a-z])"
-    rf"|(?:\b(?:bpm|tempo)|♩)(?: ?(?:of|is|at|around|about|[:=~\"|]))* *{_TEMPI}\b(?![/:]| ?(?:s\b|sec|min|bar))",
+    rf"|(?:\b(?:bpm|tempo)|♩)(?: ?(?:of|is|at|around|about|[:=~\"]))* *{_TEMPI}\b(?![/:]| ?(?:s\b|sec|min|bar))",
     re.IGNORECASE,
 )
 _METRE = re.compile(r"(?<![\d/])([2-9]|1[1-3]) ?/ ?(2|4|8)(?![\d/]| (?:of|notes?)\b)")
 _NAMED = {
     r"waltz|three (?:four|quarter) time": Setting("time_signature", "3/4"),
     r"six eight": Setting("time_signature", "6/8"),
+    r"five four": Setting("time_signature", "5/4"),
+    r"seven eight": Setting("time_signature", "7/8"),
     r"common time|four four": Setting("time_signature", "4/4"),
     r"(?:a )?minor (?:key|scale)": Setting("minor", True),
     r"(?:a )?major (?:key|scale)": Setting("minor", False),
@@ -45,7 +47,7 @@ _NAMED = {
     r"not (?:too |very )?slow": Setting("tempi", (90, 180)),
 }
 _KEY = re.compile(
-    r"(?P<lead>\bin |\bkey(?: ?scale)?(?: of| is| ?[:=|])? *)?(?<![\w'&/#])(?P<tonic>[a-g](?:[#♯b♭]| ?sharp| ?flat)?)"
+    r"(?P<lead>\bin |\bkey(?: ?scale)?(?: of| is| ?[:=])? *)?(?<![\w'&/#])(?P<tonic>[a-g](?:[#♯b♭]| ?sharp| ?flat)?)"
     r"(?P<mode> ?(?:major|minor|maj|min)|m)?(?![\w#'&])",
     re.IGNORECASE,
 )
@@ -108,7 +110,7 @@ def _is_key(match: re.Match[str]) -> bool:
     if lead.lower().startswith("key"):
         return ends_phrase or tonic != "a" or len(mode) > 1
     if len(mode) <= 1:  # "in C", "F#m", "techno, Am, hypnotic"; but not "I am" or "5 AM"
-        is_plain = mode == "m" and (len(tonic) > 1 or (tonic.isupper() and ends_phrase and not before.isdigit()))
+        is_plain = mode == "m" and (len(tonic) > 1 or tonic in "BCDFG" or (tonic.isupper() and ends_phrase))
         stands_alone = before in ("", ",", "|", "\n") and (mode == "m" or len(tonic) > 1)
         return is_plain or (ends_phrase and tonic[0].isupper() and (bool(lead) or stands_alone))
     # "A minor change" starts with an article; a capital in mid-sentence does not.

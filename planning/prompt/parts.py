@@ -21,7 +21,8 @@ _NAME = (
 )
 _TIME_AFTER = (
     "^ (?: WITH [DET WORD LOUD PLAYER AND]+)?"
-    "(?: [PREP DET FILLER]{0,3} [CLOCK BAR] | PREP [PREP DET FILLER]{0,2} [LENGTH NUMBER] | LASTS)"
+    "(?: (?: [WORD ENTERS] (?= PREP))? [PREP DET FILLER]{0,3} [CLOCK BAR]"
+    "| PREP [PREP DET FILLER]{0,2} [LENGTH NUMBER] | LASTS)"
 )
 _SPAN = "(?: CLOCK (?: [DASH TO]? CLOCK)? )"
 _BARS_BY_WORD = {"short": 4, "brief": 4, "long": 16, "extended": 16}
@@ -127,7 +128,10 @@ def orders_in(phrase: Phrase) -> Iterator[tuple[Sections, Phrase]]:
         letters = re.sub("form|structure|[^abc]", "", token.text)
         parts = {"a": "verse", "b": "chorus" if letters.count("b") > 1 or "c" in letters else "bridge", "c": "bridge"}
         yield _order([Named(Part(parts[letter])) for letter in letters], is_form=True), Phrase([token])
-    headings = Phrase(each["name"][0] for each in phrase.find("(?: ^ | STOP) NUMBER? (?P<name> SECTION) [COLON DASH]"))
+    headings = Phrase(
+        each["name"][0]
+        for each in phrase.find("(?: ^ | STOP) NUMBER? (?P<name> SECTION) (?= [COLON DASH STOP] | $ | WORD+ $)")
+    )
     negated = {match[0][-1] for match in phrase.find("NO FILLER* .")}
     item = "DET? [WORD PLAYER]{0,2} SECTION"
     runs = [match[0] for match in phrase.find(f"{item} (?: [COMMA STOP DASH THEN OR AND]{{0,3}} {item} )+")]

@@ -20,6 +20,7 @@ _MOODS = re.compile(
     r"\b(no |not |never |nothing )?(?:too |very |at all )?"
     r"(?:(sad|mournful|sorrowful|tragic|ominous|sinister)|happy|cheerful|joyful|triumphant|victory|sunny|jingle)\b"
 )
+_BARE_TEMPO = "PREP NUMBER COMMA? $ | NUMBER SETTING | SETTING NUMBER COMMA? $"  # "disco at 120", "174 Fm"
 _TOPIC = r"(?:title|name|theme|topic|subject|story) :$"
 _IN_PASSING = (
     r"\b(?:moment\w*|brief\w*|leaving|thins?|(?:some)?times|occasional\w*|later|then|down|section|part)\b"
@@ -91,9 +92,9 @@ class Reading:
             if token.value.name != "minor":
                 return False
             self._wish(Setting("minor", not token.value.value))
-        for tempo in () if words.of("SECTION", "ENTERS", "LEAVES") else words.find("PREP NUMBER COMMA? $"):
-            if tempo[0][0].text == "at" and 60 <= tempo[0][1].value <= 200:  # "disco at 120"
-                self._wish(Setting("bpm", tempo[0][1].value), _MENTION)
+        for bare in () if words.of("SECTION", "ENTERS", "LEAVES") else words.find(_BARE_TEMPO):
+            if 60 <= (bpm := bare[0].of("NUMBER")[0].value) <= 200 and bare[0].of("PREP").text in ("", "at"):
+                self._wish(Setting("bpm", bpm), _MENTION)
         if sized := words.first(OF_THE_SUBJECT):
             length_s, n_bars = sized["length"][0].value
             self._wish(Sections((replace(words[1].value.part, length_s=length_s, n_bars=n_bars),)))
@@ -144,7 +145,7 @@ class Reading:
             stance.is_alone and players and not (re.search(_IN_PASSING, nearby) or words.of("ENTERS"))
         ):
             self._exclusives += words.of("ONLY", "ELSE", "UNACCOMPANIED")
-        is_firm = words.of("ALWAYS") or re.search(r"\b(?:need|include|use|want)\b", words.text)
+        is_firm = words.of("ALWAYS") or re.match(r"(?:\w+ )?(?:need|include|use|want) ", words.text)
         for choice in players:
             self._wish(Cue("plays", (choice,)), _REQUEST if is_firm else _MENTION)
         if players and re.search(r"enter|join|introduc|\bin$", words.of("ENTERS").text):

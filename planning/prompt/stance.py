@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from .clauses import Clause
-from .tokens import Phrase, Token
+from .tokens import Match, Phrase, Token
 
 _SUBJECTS = ("PLAYER", "SECTION", "SETTING")
 _BETWEEN = "[DET FILLER ENTERS TO WITH PREP ALWAYS]{0,5}"
@@ -17,12 +17,13 @@ _NEGATED = (
 )
 _NEGATED_AFTER = (
     "PLAYER (?: (?: COMMA | COMMA? [AND OR]) DET? PLAYER)* [FILLER COLON ALWAYS]{0,3} DET?"
-    "(?: OUT (?! PREP DET? WORD) | NO (?: FILLER (?! [QUIET LOUD]) | ENTERS | (?= COMMA | MOMENT | $)) )"
+    "(?: OUT | NO (?: FILLER (?! [QUIET LOUD]) | ENTERS | (?= COMMA | MOMENT | $)) )"
 )
 _BANS_A_LIST = r"avoid|exclu|omit|without|free|devoid|remov|leave out|\w+n'?t|not|never"
 _DETAILS = r"fill|roll|riff|chord|melod|stab|hit|run|arpeggio|loop|line|note|swell|sample|chop|effect"
 _KIT_PIECES = ("snare", "snare drum", "hi hat", "hihat", "cymbal", "kick", "kick drum", "bass drum", "808")
-_REFERS_BACK = r"\b(?:that|those|them|it|this time|here|thanks|please|nope|nah)$"
+_COMMON = "drums|percussion|bass|guitar|synth|piano|strings|voice"
+_REFERS_BACK = r"\b(?:that|those|them|it|this time|without)$"
 _SOMEONE = r"\b(?:i|we|he|she|they|client|director|nobody|everyone)\b"
 _APPROVAL = r"\b(?:play|love|like|want|need|prefer|enjoy|nice|great|good|cool|perfect|fine|must|after|looking)"
 _ASKING_VERBS = r"can|could|may|let|make|love|highlight|give|as|into|under|\w+(?:ing|ed|s|ly)"
@@ -41,22 +42,19 @@ def stance_of(clause: Clause) -> Stance:
     stance = Stance()
     # Two negations cancel: "don't forget the drums", "the drums never stop".
     twice = {token for match in clause.words.find(f"NO {_BETWEEN} (?: NO | LEAVES | PLAYER OUT)") for token in match[0]}
+    if re.search(r"(?:n'?t|\bnot|never)(?: \w+){1,4} without", clause.words.text):  # "it is not ska without horns"
+        twice.update(clause.words.of("NO"))
     words = Phrase(token for token in clause.words if token not in twice or token.kind == "PLAYER")
     scopes = [match[0] for pattern in (_NEGATED, _NEGATED_AFTER) for match in words.find(pattern)]
     stance.unsaid = [scope for scope in _banned_list(clause) or scopes if scope.of(*_SUBJECTS)]
-    for match in (
-        match for scope in stance.unsaid for match in scope.find("PLAYER (?! [PLAYER SECTION]) | [SECTION SETTING]")
-    ):
-        (token,), is_qualified = match[0], match.before(1).of("WORD", "QUIET", "LOUD", "SIZE", "PLAYER")
-        is_partial = is_qualified or token.text in _KIT_PIECES or re.match(_DETAILS, match.after(1).text)
-        is_of_a_kind = token.kind == "PLAYER" or (token.kind == "SECTION" and token.value.part.name == "verse")
-        (stance.doubtful if is_of_a_kind and is_partial else stance.negated).append(token)
+    last = words.first("PLAYER [^ PLAYER]* $")
+    if last and not stance.unsaid and _is_taken_back(clause.following):
+        stance.unsaid = [Phrase(last[0][:1])]
+    for scope in stance.unsaid:
+        for match in scope.find("PLAYER (?! [PLAYER SECTION]) | [SECTION SETTING]"):
+            (stance.doubtful if _is_partial(match, words) else stance.negated).append(match[0][0])
     settled = {token for scope in stance.unsaid for token in scope}
     doubted = _doubted(Phrase(token for token in words if token not in settled))
-    if clause.following.first("^ BUT? [FILLER DET]* [NO OUT HEDGE] [FILLER WORD]{0,2} $") and re.search(
-        _REFERS_BACK, clause.following.text
-    ):
-        doubted.update(token for token in words.of("PLAYER")[-1:] if token not in settled)  # "brass, but not this time"
     settled |= _in_an_opinion(words) - doubted
     for token in words.of(*_SUBJECTS):
         if token not in settled:
@@ -68,6 +66,26 @@ def stance_of(clause: Clause) -> Stance:
         or re.search(r"(?:just|only) (?:an? |one )?(?:guy|girl|man|woman|me) (?:with|and)", words.text)
     )
     return stance
+
+
+def _is_taken_back(following: Phrase) -> bool:
+    """ "... so none of that", "... so let's do without"."""
+    is_negation = following.first("^ BUT? [FILLER DET WORD]{0,3} [NO OUT] [FILLER WORD]{0,2} COMMA? $")
+    return bool(is_negation and re.search(_REFERS_BACK, following.text.rstrip(" ,")))
+
+
+def _is_partial(match: Match, words: Phrase) -> bool:
+    """Whether only one kind of something common is negated: "no heavy drums", "no hi-hats", "no rap verse"."""
+    (token,), before = match[0], match.before(3)
+    # "The cheesy guitar" is no kind of guitar, but an opinion of it.
+    is_a_kind = before.first("[WORD QUIET LOUD SIZE PLAYER] $") and not re.search(
+        r"\b(?:the|that|those)\b", before.text
+    )
+    if token.kind != "PLAYER":
+        return bool(is_a_kind) and token.kind == "SECTION" and token.value.part.name == "verse"
+    is_a_piece = token.text in _KIT_PIECES and not (token.text.startswith("kick") and words.of("MOMENT"))
+    is_common = re.search(_COMMON, " ".join(token.value[0]))
+    return bool(is_a_piece or (is_common and (is_a_kind or re.match(_DETAILS, match.after(1).text))))
 
 
 def _banned_list(clause: Clause) -> list[Phrase]:

@@ -25,7 +25,7 @@ PARTS = {label: Part(label) for label in LABELS} | {
         Part("transition"): "interlude",
         Part("breakdown"): "break",
         Part("outro"): "coda, sting",
-        DROP: "drop, bass drop, beat drop, climax, hit, peak, impact",
+        DROP: "drop, bass drop, beat drop, beat to drop, bass to drop, climax, hit, peak, impact",
     }.items()
     for name in names.split(", ")
 }
@@ -33,7 +33,7 @@ PARTS = {label: Part(label) for label in LABELS} | {
 _INSTRUMENTS: dict[str, tuple[Choice, ...]] = {
     name: (choice,) for name, choice in CATEGORIES_BY_NAME.items() if name not in ("other", "orchestral")
 }
-_INSTRUMENTS["full band"] = (("drums",), ("bass",))
+_INSTRUMENTS |= {"full band": (("drums",), ("bass",)), "marching band": (("drums",), ("brass",))}
 LOOSE_NAMES: dict[str, tuple[Choice, ...]] = {
     **dict.fromkeys(("vocal", "voice", "singing", "singer", "lyric"), (VOICE,)),
     **dict.fromkeys(("beat", "kick", "schlagzeug", "batería", "bateria", "batterie"), (("drums",),)),
@@ -73,7 +73,7 @@ _WRAPPED_LINE = 60
 
 
 def tokenize(prompt: str) -> Phrase:
-    text = re.sub(r"(?m)^ *\d\d?[.)] ", lambda number: " " * len(number[0]), scannable(prompt))  # of a list
+    text = _without_markup(scannable(prompt))
     tokens = [Token("DASH", "-", *match.span()) for match in _DASH.finditer(prompt)]
     tokens += [Token("NO", "minus", *match.span()) for match in _MINUS.finditer(prompt)]
     rest = [character.lower()[0] for character in text]  # one for one, so that positions are the prompt's
@@ -90,7 +90,17 @@ def tokenize(prompt: str) -> Phrase:
             phrase.append(token)
     for noun in phrase.find("DET WORD? LEAVES"):  # "a tape stop", "a pause"
         noun[0][-1].kind = "WORD"
+    for pair in phrase.find("PLAYER AND PLAYER WORD"):
+        pair[0][-1].kind = "ONLY" if pair[0][-1].text in ("duet", "duo") else "WORD"
     return phrase
+
+
+def _without_markup(text: str) -> str:
+    """Lists, tables and bracketed fields as plain clauses. Every character keeps its position."""
+    text = re.sub(r"(?m)^ *\d\d?[.)] ", lambda number: " " * len(number[0]), text)
+    text = re.sub(r"(?m)^\|([^|\n]*)\|(.*)$", lambda row: f" {row[1]}:{row[2].replace('|', ' ')}", text)
+    text = re.sub(r"[\[(]([^\[\]()\n]*[a-zA-Z]:[^\[\]()\n]*)[\])]", r";\1;", text)
+    return re.sub(r"\[(?=[a-zA-Z])", ";", text)
 
 
 def named(text: str, names: Collection[str]) -> str:
@@ -109,7 +119,7 @@ def _tokens_of(kind: str, match: re.Match[str]) -> list[Token]:
             value = PARTS[named(text, PARTS)]
         case "CLOCK" | "LENGTH":  # (seconds, bars)
             bars = re.fullmatch(r"(.*?) ?(?:bars?|measures?)", text)
-            value = (None, round(number_in(bars[1]))) if bars else (seconds_in(text), None)
+            value = (None, round(number_in(bars[1]))) if bars else (seconds_in(re.sub("^second ", "", text)), None)
         case "BAR":
             value = (None, int(text.split()[1]) - 1)
         case "NUMBER":

@@ -19,7 +19,7 @@ UNREAD: |  # requests that a plan cannot enforce
   dorian|phrygian|(?:mixo)?lydian|locrian
 FORM: '(?:[abc] ?){3,12}(?= (?:song )?(?:form|structure))|(?:form|structure):? +(?:[abc] ?){2,11}[abc]'
 CLOCK: '<clock>(?: min(?:ute)?s?)?'
-LENGTH: '<number> ?(?:bars?|measures?)|(?!808s)<time>'
+LENGTH: '<number> ?(?:bars?|measures?)|(?:(?<=from )|(?<=at ))second [0-9]{1,3}|(?!808s)<time>'
 BAR: '(?:bar|measure) [1-9][0-9]{0,3}'
 UNACCOMPANIED: 'a ?capp?ella|no instruments(?! but| except| other)'
 ELSE: '(?:nothing else|no other instruments?|no accompaniment)(?! but| except| other)'
@@ -29,14 +29,15 @@ ONLY: |
 "NO": |
   (?<!:\s)no(?! go\b)|no(?= \w)(?! go\b)|not|\w+n't|(?:do|does|wo|ca)nt|cannot|never|neither|zero|without|w/o|minus|nothing(?: with)?|non(?= <player>)
   sans|pas de|ohne|kein\w*|sin|sem|senza
-  (?:free|devoid|absence|clear|rid|stripped|bereft|shorn|sick|tired) (?:of|from)|allergic to|lack(?:s|ing)?|instead of|rather than|hold (?:off|the)
+  (?:free|devoid|absence|clear|rid|stripped|bereft|shorn|sick|tired) (?:of|from)|allergic to|refrain(?:s|ing)? from|lack(?:s|ing)?|instead of|rather than|hold (?:off|the)
   (?:everything|anything|(?:all|any) instruments?) (?:but|except(?: for)?)|(?:stay|keep|sh)(?:s|y|ies)? away from
-  (?:avoid|exclud|omit|skip|remov|ditch|eliminat|disabl|dislik|forget|forbid|hat(?=e))(?:e|e?s|[pt]?ing|ions?)?
+  (?:avoid|exclud|omit|skip|remov|ditch|eliminat|disabl|dislik|forget|forbid|hat(?=e))(?:e|e?s|(?<=hat)ed|[pt]?ing|ions?)?
   (?:loath|detest|despis|veto|refus|reject|delet|suppress|banish|eschew|forgo|shun|ignor|abandon)(?:e|e?s|ed|ing)?
   nix|ban|axe|(?:do(?:es|ing)? away|dispens(?:e|es|ing)) with|(?:pass(?:es)?|lay off) on|lay off|swap out
   (?:lose|kill|mute|cut|scrap|scratch|dump|chuck|bin|silence|strip|drop(?! the (?:bass|beat)))(?= the| all| any)|(?:leav|tak|cut|strip|keep)(?:e|e?s|[pt]?ing)? (?:out|away)(?= the| all| any| ?[:=]| <player>)
   (?:negatives?(?: prompt| tags| styles)?|unwanted|banned|blacklist|blocked)(?= ?[:=])
 HEDGE: 'less|fewer|barely|hardly|too (?:much|many)|(?:easy|light) on|(?:tone|turn|dial) (?:down|back)|reduce|optional|nope|nah|replac\w+|swap'
+THERE: '(?:for|in|during|at) that (?:part|section|bit|point|moment)|right there'
 WAITS: 'h[oe]ld(?:s|ing)? back|waits?|save'
 OPENS: '(?:start|open|begin|kick)(?:s|n?ing)?(?: off| out| \w+ly)? (?:with|on)|at first|initially'
 CLOSES: '(?:end|clos|finish|conclud)(?:e|e?s|ing)?(?: off| out| \w+ly)? (?:with|on)'
@@ -48,7 +49,8 @@ ENTERS: |
   (?:com|kick|bring|mov|drop|slam|crash)(?:e|e?s|ing)? (?:back in(?! the)|back|in(?! \d))|back in(?! the)
   (?:enter|join|return|arrive|appear|start|begin)(?:s|n?ing)?(?: in(?! the))?|add(?:ed)?|introduce[sd]?
 OUT: |  # negations that follow their noun
-  out|off(?: limits)?|away|none|false|no|(?<=:\s)0(?![.:]\d)|\? ?no\b|absent|silent|free|no go|(?:left|kept|taken) (?:out|away)
+  (?:out|off|away)(?! (?!of|until|till|in|for|from|at|on|during|after|before|the|this|and|but|so|please|\w+ly\b)[a-z])
+  off limits|out altogether|none|false|no|(?<=:\s)0(?![.:]\d)|\? ?no\b|absent|gone|silent|free|no go|(?:left|kept|taken) (?:out|away)
   (?:exclud|bann|mut|omitt|remov|prohibit|unwant|unneed|undesir|avoid)ed|forbidden|unnecessary|unwelcome
 PART: '<long part>(?! out| off| away)|(?!<player>\b)<part>'
 PLAYER: '(?:no)?<player>(?: ?less)?'

@@ -85,3 +85,4 @@ def test_an_explicit_section_joins_the_lyrics():
 def test_mini_reads_no_negated_word_and_knows_drum_and_bass(mini):
     assert plan(mini, "pop, nothing angry or heavy", seed=1) == plan(mini, "pop", seed=1)
     assert plan(mini, "drum & bass", seed=1) == plan(mini, "dance", seed=1)
+    assert mini.folder.lexicon.ids("punk guitars") == mini.folder.lexicon.ids("punk electric guitar")
