@@ -16,7 +16,7 @@ _NAMES = {
     ("mallet_bell",): "mallet, bell, marimba, xylophone, vibraphone, glockenspiel, celesta, music box, chime, "
     "dulcimer, singing bowl",
     ("organ",): "hammond, hammond organ, harmonium",
-    ("accordion_harmonica",): "accordion, harmonica, bandoneon",
+    ("accordion_harmonica",): "accordion, harmonica, bandoneon, concertina, melodica",
     _GUITARS: "guitar",
     ("acoustic_guitar",): "classical guitar, nylon guitar, spanish guitar, ukulele, nylon string guitar, "
     "steel string guitar, 12 string guitar, twelve string guitar, flamenco guitar, fingerpicked guitar, tres guitar",
@@ -29,14 +29,15 @@ _NAMES = {
     ("brass",): "trumpet, trombone, tuba, horn, french horn, cornet, flugelhorn, synth brass",
     ("sax",): "saxophone",
     ("woodwind",): "flute, clarinet, oboe, bassoon, piccolo, recorder, ocarina, english horn, bass clarinet, "
-    "tin whistle, shakuhachi, duduk, bagpipe",
+    "tin whistle, shakuhachi, duduk, bagpipe, panpipe, pan flute, bansuri, dizi, penny whistle",
     _SYNTHS: "synth, synthesizer, synthesiser",
     ("synth_lead",): "lead synth",
     ("synth_pad",): "pad",
     ("synth_fx",): "synth effect",
-    ("world_plucked",): "sitar, banjo, koto, shamisen, kalimba, mandolin, oud, lute, guzheng, pipa, bouzouki",
+    ("world_plucked",): "sitar, banjo, koto, shamisen, kalimba, mandolin, oud, lute, guzheng, pipa, bouzouki, "
+    "kora, balalaika, zither, charango",
     ("percussion",): "conga, bongo, shaker, tambourine, taiko, cowbell, woodblock, steel drum, hand drum, "
-    "taiko drum, timbale, tabla, djembe, cajon, bodhran, clap, handclap, maraca",
+    "taiko drum, timbale, tabla, djembe, cajon, bodhran, dhol, darbuka, castanet, guiro, gong, clap, handclap, maraca",
     ("reverse_cymbal",): "riser",
     ("sound_fx",): "sound effect, sfx",
     ("drums",): "drum, drum kit, drum set, drum machine, drummer, drumming, bass drum, kick drum, snare, snare drum, "

@@ -28,7 +28,7 @@ def sensible_moves(form: Form, earlier: Sequence[Move]) -> list[Move]:
     is_due = start / form.n_bars > (index + 1) / (len(form.parts) + 1.5) and form.parts[index:][:1] != [Part("outro")]
     if form.script.is_whole or is_due:
         moves = prefer(moves, lambda move: move.next_index > index)
-    if len(form.timed) > 2 and 0 in form.timed:  # a timeline, which lists all its sections
+    if len(form.timed) > 2 and not form.drop_lines:  # a timeline, which lists all its sections
         moves = prefer(moves, lambda move: move.end == form.anchor_after(start))
     moves = prefer(moves, lambda move: _suits_next_time(form, start, move))
     if len(earlier) >= _MANY_SECTIONS:

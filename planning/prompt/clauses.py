@@ -29,6 +29,7 @@ _AT_A_PLACE = (
 )
 _NOUN = "(?: (?= [^ COMMA]) DET? [WORD QUIET LOUD PLAYER SECTION]{1,5} )"
 _LIST = f"(?: [PLAYER SECTION] | NO [DET FILLER]* WORD) WORD{{0,2}} (?: COMMA {_NOUN}){{1,16}} COMMA? [AND OR] (?! NO)"
+_BAN_HEADING = "^ [FILLER WORD TO]{0,3} NO (?: [WORD FILLER PREP]{0,2} COLON | FILLER{0,2}) $"
 _PREDICATE = ("MOMENT", "ENTERS", "LEAVES", "NO", "OUT")
 _ADJECTIVE_ENDINGS = ("y", "ed", "ive", "ful", "ous", "ic", "al")
 _SYNONYMS = {"till": "until", "til": "until", "up": "until", "but": "except", "other": "except", "apart": "except"}
@@ -61,10 +62,8 @@ class Clause:
 
     @property
     def is_a_ban(self) -> bool:
-        return (
-            self.words.first("^ [FILLER WORD]? NO [WORD FILLER PREP]{0,2} COLON $ | ^ WORD? FILLER? TO NO COLON $")
-            is not None
-        )
+        """Whether it heads a list of what is unwanted: "Exclude:", "Things to avoid"."""
+        return bool(self.words.first(_BAN_HEADING)) and self.words.text not in ("no", "not", "never", "nothing")
 
 
 class Clock:
@@ -150,7 +149,8 @@ def clauses_of(phrase: Phrase) -> Iterator[Clause]:
         heading = heading if is_list and match["sentence"] else None
         for words, following in pairwise([*_split(match["sentence"]), Phrase()]):
             clause = Clause(words, heading, earlier[-3:], following)
-            if words.of("COLON") or words.first("^ NUMBER? [SECTION MOMENT] DASH $") or _is_timed(words):
+            is_a_line = clause.is_a_ban and len(words) == len(match["sentence"]) and match[0][-1].text == "\n"
+            if is_a_line or words.of("COLON") or words.first("^ NUMBER? [SECTION MOMENT] DASH $") or _is_timed(words):
                 heading, clause = Clause(words), replace(clause, heading=None)
                 is_list = words[-1] is match["sentence"][-1]  # its items are on the lines below
             earlier.append(clause)
@@ -173,7 +173,7 @@ def _split(sentence: Phrase) -> Iterator[Phrase]:
     cuts |= {
         match.start
         for match in sentence.find(
-            "[BUT THEN] (?! ONLY) | (?<! ^) (?<! [FILLER TO NO]) NO COLON | WITH DET? WORD? UNREAD"
+            "[BUT THEN] (?! ONLY) | AND? SAME | (?<! ^) (?<! [FILLER TO NO]) NO COLON | WITH DET? WORD? UNREAD"
         )
     }
     cuts |= {match.start for match in sentence.find("SECTION") if _is_timed(match[0]) and match.before(4).of("SECTION")}

@@ -82,6 +82,6 @@ def cues_at(moment: Moment, words: Phrase, players: tuple[Choice, ...], is_negat
     if is_confined and not (is_lasting or enters):
         return confined
     if is_alone and not is_confined:
-        return [replace(cue, action="plays alone", extent="from" if is_lasting else "in")]
+        return [replace(cue, action="plays alone", extent="from" if when in ("from", "after") else "in")]
     is_entry = (is_lasting or (enters and not places[0].end_s)) and places != (Place(START),)
     return [replace(cue, action="enters") if is_entry else cue]

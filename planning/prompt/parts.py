@@ -96,7 +96,7 @@ def _is_noun(text: str, match: Match, before: Phrase, after: Phrase) -> bool:
     has_subject = before.first("PLAYER $") and not match["adjectives"]  # "the drums hit at 0:42"
     is_for_a_span = match.before(8).first("ORDINAL LENGTH [FILLER PREP]+ DET WORD? $")  # "the first 5 s are a hook"
     if is_for_a_span or match.after(8).first(_TIME_AFTER):
-        return not has_subject
+        return not has_subject and name != "loop"
     is_first = before.first("(?: ^ | [COMMA STOP COLON DASH THEN CLOCK PART NO OR]) $")
     is_listed = is_first and after.first("^ (?: $ | [COMMA STOP COLON DASH THEN CLOCK PART NUMBER TIMES AND OR])")
     if name in _WITH_A_TIME:

@@ -10,7 +10,7 @@ from .clauses import MIDDLE, Clause, Clock, Moment, clauses_of, with_moments
 from .cues import cues_at, level_at, moment_of_players
 from .lengths import OF_A_DETAIL, OF_THE_SUBJECT, song_lengths
 from .parts import Named, orders_in, with_parts
-from .stance import Stance, stance_of
+from .stance import Stance, is_taken_back, stance_of
 from .tokens import Phrase
 from .words import LOOSE_NAMES, VOICE, tokenize
 
@@ -20,7 +20,9 @@ _MOODS = re.compile(
     r"\b(no |not |never |nothing )?(?:too |very |at all )?"
     r"(?:(sad|mournful|sorrowful|tragic|ominous|sinister)|happy|cheerful|joyful|triumphant|victory|sunny|jingle)\b"
 )
-_BARE_TEMPO = "PREP NUMBER COMMA? $ | NUMBER SETTING | SETTING NUMBER COMMA? $"  # "disco at 120", "174 Fm"
+_BARE_TEMPO = r"\bat ([6-9]\d|1\d\d)(?: ,)?$|(?:^|(?<!of)(?<!the)(?<!top) )(1[1-7]\d)\b(?! \w+s\b| year)"  # "drill 142"
+_OF_A_TIME = ("SECTION", "ENTERS", "LEAVES", "MOMENT", "LENGTH", "COLON")
+_UNLESS_ACCOMPANIED = ("solo", "lone", "trio", "quartet", "quintet")
 _TOPIC = r"(?:title|name|theme|topic|subject|story) :$"
 _IN_PASSING = (
     r"\b(?:moment\w*|brief\w*|leaving|thins?|(?:some)?times|occasional\w*|later|then|down|section|part)\b"
@@ -71,17 +73,17 @@ class Reading:
             stance.wanted += self._last_players  # "Drums come in at 0:20 and drop out at 1:00"
         self._last_players = stance.wanted.of("PLAYER") or stance.negated.of("PLAYER")
         self._wanted += stance.wanted.of("PLAYER")
-        self.unsaid += [
-            *stance.unsaid,
-            *(Phrase([each]) for each in words.of("MOMENT") if stance.unsaid and not stance.wanted),
-        ]
+        self.unsaid += stance.unsaid
+        if stance.unsaid and not stance.wanted:  # the "until the chorus" of a ban goes with it
+            self.unsaid += [Phrase([each]) for each in words.of("MOMENT")]
+        if words.first("^ DET? SECTION ONLY COMMA? $"):  # "drum solo only"
+            self._exclusives += words.of("ONLY") if words.of("SECTION")[0].value.part.instrument else ()
         is_the_end = any(token.start in self._lengths for token in words.of("MOMENT"))  # "it ends at 1:30"
         moment = None if is_the_end else moment_of_players(clause, stance) or self._here
         is_understood = self._read_settings(words, stance) & self._read_sections(words, stance)
         is_understood &= self._read_cues(words, stance, moment) if moment else self._read_players(clause, stance)
-        negates_a_word = words.first("^ [AND BUT FILLER]* NO") and not (
-            stance.unsaid or stance.wanted or _MOODS.search(words.text)
-        )
+        is_explained = stance.unsaid or stance.wanted or _MOODS.search(words.text) or is_taken_back(words)
+        negates_a_word = words.first("^ [AND BUT FILLER]* NO") and not is_explained
         is_ignored = words.first("UNREAD | ^ FADES COMMA? $ | SECTION PREP NUMBER") or stance.doubtful
         return is_understood and not (negates_a_word or is_ignored)
 
@@ -92,9 +94,8 @@ class Reading:
             if token.value.name != "minor":
                 return False
             self._wish(Setting("minor", not token.value.value))
-        for bare in () if words.of("SECTION", "ENTERS", "LEAVES") else words.find(_BARE_TEMPO):
-            if 60 <= (bpm := bare[0].of("NUMBER")[0].value) <= 200 and bare[0].of("PREP").text in ("", "at"):
-                self._wish(Setting("bpm", bpm), _MENTION)
+        if (bare := re.search(_BARE_TEMPO, words.text)) and words.of("NUMBER") and not words.of(*_OF_A_TIME):
+            self._wish(Setting("bpm", float(bare[1] or bare[2])), _MENTION)
         if sized := words.first(OF_THE_SUBJECT):
             length_s, n_bars = sized["length"][0].value
             self._wish(Sections((replace(words[1].value.part, length_s=length_s, n_bars=n_bars),)))
@@ -111,10 +112,8 @@ class Reading:
             self._wish(NoSection(token.value.part.name))
         stated = words.first("^ DET? SECTION FILLER+ (?P<level> [QUIET LOUD]) (?! [WORD PLAYER])")
         for each in (*(token.value for token in stance.wanted.of("SECTION")), *places):
-            if (level := each.level or (stated and stated["level"][0].kind.lower())) and each.part.name not in (
-                "drop",
-                "build",
-            ):
+            level = each.level or (stated and stated["level"][0].kind.lower())
+            if level and each.part.name not in ("drop", "build"):  # whose energy is fixed
                 self._wish(Cue("quiet" if level == "quiet" else "loud", places=(each.place,)))
         names: list[Named] = [token.value for token in stance.wanted.of("SECTION") if token.start not in self._ordered]
         if (time := next((each for each in moments if not any(p.name for p in each.places)), None)) and names + places:
@@ -141,9 +140,8 @@ class Reading:
         words, players = clause.words, _acting(clause.words, stance)
         self._bans += stance.negated.of("PLAYER")
         nearby = " ".join(each.words.text for each in (*clause.earlier[-1:], clause))
-        if words.of("ELSE") or (
-            stance.is_alone and players and not (re.search(_IN_PASSING, nearby) or words.of("ENTERS"))
-        ):
+        is_in_passing = re.search(_IN_PASSING, nearby) or words.of("ENTERS")
+        if words.of("ELSE") or (stance.is_alone and players and not is_in_passing):
             self._exclusives += words.of("ONLY", "ELSE", "UNACCOMPANIED")
         is_firm = words.of("ALWAYS") or re.match(r"(?:\w+ )?(?:need|include|use|want) ", words.text)
         for choice in players:
@@ -174,11 +172,8 @@ class Reading:
         entering = {cue.players for cue in cues if cue.action == "enters"}  # they cannot be kept to one place too
         self.wishes = [each for each in self.wishes if not _confines(each.constraint, entering)]
         for ban in self._bans:
-            is_one_of_a_kind = len(ban.value[0]) == 1 and ban.text not in (
-                *LOOSE_NAMES,
-                "drum",
-                everyday_name(ban.value[0]),
-            )
+            general_names = (*LOOSE_NAMES, "drum", everyday_name(ban.value[0]))
+            is_one_of_a_kind = len(ban.value[0]) == 1 and ban.text not in general_names
             if is_one_of_a_kind and any(each.value == ban.value and each.text != ban.text for each in self._wanted):
                 self.unread.append(f"no {ban.text}")  # "cello, no violins" keeps the strings
                 continue
@@ -187,7 +182,7 @@ class Reading:
                 places = tuple(p for cue in cues if cue.action == "plays" and choice in cue.players for p in cue.places)
                 self._wish(Cue("rests", (choice,), places, "outside" if places else "in"))
         is_accompanied = len(named) > 1 or re.search(r"orchestra|band|ensemble|accompani[em]|backing", self.words.text)
-        if named and any(token.text not in ("solo", "lone") or not is_accompanied for token in self._exclusives):
+        if named and any(token.text not in _UNLESS_ACCOMPANIED or not is_accompanied for token in self._exclusives):
             self._wish(Cue("plays alone", tuple(named)))
 
     def _conclude_settings(self) -> None:
@@ -213,9 +208,8 @@ def _choices(tokens: Phrase) -> tuple[Choice, ...]:
 def _acting(words: Phrase, stance: Stance) -> tuple[Choice, ...]:
     """The beat counts as drums once it does something, and vocals as the choir only where nothing else plays."""
     wanted, acts = stance.wanted.of("PLAYER"), stance.is_alone or words.of("ENTERS", "LEAVES")
-    players = _choices(
-        Phrase(each for each in wanted if each.text not in LOOSE_NAMES or (acts and VOICE not in each.value))
-    )
+    counted = (each for each in wanted if each.text not in LOOSE_NAMES or (acts and VOICE not in each.value))
+    players = _choices(Phrase(counted))
     return (VOICE,) if words.of("UNACCOMPANIED") or (stance.is_alone and wanted and not players) else players
 
 

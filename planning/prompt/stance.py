@@ -19,13 +19,14 @@ _NEGATED_AFTER = (
     "PLAYER (?: (?: COMMA | COMMA? [AND OR]) DET? PLAYER)* [FILLER COLON ALWAYS]{0,3} DET?"
     "(?: OUT | NO (?: FILLER (?! [QUIET LOUD]) | ENTERS | (?= COMMA | MOMENT | $)) )"
 )
+_OPENS_A_LIST = f"(?P<no> NO) {_BETWEEN} {_ITEM} (?P<more> (?: COMMA {_ITEM})+ COMMA? AND {_ITEM})? COMMA? $"
 _BANS_A_LIST = r"avoid|exclu|omit|without|free|devoid|remov|leave out|\w+n'?t|not|never"
 _DETAILS = r"fill|roll|riff|chord|melod|stab|hit|run|arpeggio|loop|line|note|swell|sample|chop|effect"
 _KIT_PIECES = ("snare", "snare drum", "hi hat", "hihat", "cymbal", "kick", "kick drum", "bass drum", "808")
 _COMMON = "drums|percussion|bass|guitar|synth|piano|strings|voice"
-_REFERS_BACK = r"\b(?:that|those|them|it|this time|without)$"
+_REFERS_BACK = r"\b(?:that|those|them|it|either|both|this time|without)$"
 _SOMEONE = r"\b(?:i|we|he|she|they|client|director|nobody|everyone)\b"
-_APPROVAL = r"\b(?:play|love|like|want|need|prefer|enjoy|nice|great|good|cool|perfect|fine|must|after|looking)"
+_APPROVAL = r"\b(?:play|love|like|want|need|prefer|enjoy|nice|great|good|cool|perfect|fine|must|after|looking|enough)"
 _ASKING_VERBS = r"can|could|may|let|make|love|highlight|give|as|into|under|\w+(?:ing|ed|s|ly)"
 
 
@@ -47,9 +48,12 @@ def stance_of(clause: Clause) -> Stance:
     words = Phrase(token for token in clause.words if token not in twice or token.kind == "PLAYER")
     scopes = [match[0] for pattern in (_NEGATED, _NEGATED_AFTER) for match in words.find(pattern)]
     stance.unsaid = [scope for scope in _banned_list(clause) or scopes if scope.of(*_SUBJECTS)]
-    last = words.first("PLAYER [^ PLAYER]* $")
-    if last and not stance.unsaid and _is_taken_back(clause.following):
-        stance.unsaid = [Phrase(last[0][:1])]
+    last = words.first("PLAYER (?: (?: COMMA | COMMA? [AND OR]) DET? PLAYER)* (?= [^ PLAYER]* $)")
+    if last and not stance.unsaid and is_taken_back(clause.following):
+        is_plural = re.search("either|both|them|those", clause.following.text)
+        stance.unsaid = [last[0] if is_plural else Phrase(last[0][-1:])]
+    if words.of("SAME") and any(each.words.of("NO", "OUT") for each in clause.earlier):
+        stance.unsaid = [words]
     for scope in stance.unsaid:
         for match in scope.find("PLAYER (?! [PLAYER SECTION]) | [SECTION SETTING]"):
             (stance.doubtful if _is_partial(match, words) else stance.negated).append(match[0][0])
@@ -68,7 +72,7 @@ def stance_of(clause: Clause) -> Stance:
     return stance
 
 
-def _is_taken_back(following: Phrase) -> bool:
+def is_taken_back(following: Phrase) -> bool:
     """ "... so none of that", "... so let's do without"."""
     is_negation = following.first("^ BUT? [FILLER DET WORD]{0,3} [NO OUT] [FILLER WORD]{0,2} COMMA? $")
     return bool(is_negation and re.search(_REFERS_BACK, following.text.rstrip(" ,")))
@@ -78,9 +82,8 @@ def _is_partial(match: Match, words: Phrase) -> bool:
     """Whether only one kind of something common is negated: "no heavy drums", "no hi-hats", "no rap verse"."""
     (token,), before = match[0], match.before(3)
     # "The cheesy guitar" is no kind of guitar, but an opinion of it.
-    is_a_kind = before.first("[WORD QUIET LOUD SIZE PLAYER] $") and not re.search(
-        r"\b(?:the|that|those)\b", before.text
-    )
+    is_definite = re.search(r"\b(?:the|that|those)\b", before.text)
+    is_a_kind = before.first("[WORD QUIET LOUD SIZE PLAYER] $") and not is_definite
     if token.kind != "PLAYER":
         return bool(is_a_kind) and token.kind == "SECTION" and token.value.part.name == "verse"
     is_a_piece = token.text in _KIT_PIECES and not (token.text.startswith("kick") and words.of("MOMENT"))
@@ -94,9 +97,7 @@ def _banned_list(clause: Clause) -> list[Phrase]:
     if clause.heading and clause.heading.is_a_ban and not words.of("MOMENT", "WITH", "SETTING", "ONLY"):
         return [words]
     for each in (clause, *reversed(clause.earlier)):
-        opening = each.words.first(
-            f"(?P<no> NO) {_BETWEEN} {_ITEM} (?P<more> (?: COMMA {_ITEM})+ COMMA? AND {_ITEM})? COMMA? $"
-        )
+        opening = each.words.first(_OPENS_A_LIST)
         if opening and re.match(_BANS_A_LIST, opening["no"].text):
             if each is clause:
                 return [opening[0]] if opening["more"] else []
@@ -108,23 +109,18 @@ def _banned_list(clause: Clause) -> list[Phrase]:
 
 def _in_an_opinion(words: Phrase) -> set[Token]:
     """ "The drums are ..." and "we ... drums" may go on in any way, so they ask for nothing."""
-    found = [
-        match[0] for match in words.find("PLAYER FILLER+ WORD+ COMMA? $") if not re.search(_APPROVAL, match[0].text)
-    ]
-    if re.search(_SOMEONE, words.text) and not re.search(_APPROVAL, words.text):
-        found += [
-            match[0] for match in words.find("WORD [DET FILLER]{0,2} PLAYER") if not words.of("WITH", "MOMENT", "ONLY")
-        ]
-    return {token for each in found for token in each.of("PLAYER")}
+    found = [match[0] for match in words.find("PLAYER FILLER+ WORD+ COMMA? $")]
+    if re.search(_SOMEONE, words.text) and not words.of("WITH", "MOMENT", "ONLY"):
+        found += [match[0] for match in words.find("WORD [DET FILLER]{0,2} PLAYER")]
+    return {token for each in found for token in each.of("PLAYER") if not re.search(_APPROVAL, words.text)}
 
 
 def _doubted(words: Phrase) -> set[Token]:
     """Players of whom something is said that is not understood, and may be against them."""
     doubted = Phrase()
     for match in words.find("(?= (?P<no> [NO HEDGE]) (?P<rest> (?: (?! AND DET) [^ WITH MOMENT ONLY] ){0,8}) )"):
-        is_predicate = re.search("n'?t$|not|never|less|too|optional", match["no"].text) or match.before(2).first(
-            "FILLER DET? $"
-        )
+        is_verbal = re.search("n'?t$|not|never|less|too|optional", match["no"].text)
+        is_predicate = is_verbal or match.before(2).first("FILLER DET? $")
         doubted += [*match["rest"], *(match.before(4) if is_predicate else ())]
     for match in words.find("^ [AND BUT FILLER]* (?P<verb> WORD) [FILLER PREP OUT WITH]? (?P<the> DET) PLAYER .*"):
         is_asked = re.fullmatch(_ASKING_VERBS, match["verb"].text) or match[0].of("ENTERS", "LEAVES", "MOMENT")

@@ -68,7 +68,8 @@ def _lexer() -> re.Pattern[str]:
 
 _LEXER = _lexer()
 _DASH = re.compile(r"(?<=\S) +[-\u2013\u2014]+ +|\u2014|(?<=\ds)-(?=\d)")
-_MINUS = re.compile(r"(?<=[,; ])(?<!\n )(?<!\n  )--?(?=[^\W\d])")  # at the start of a line it is a bullet
+_MINUS = re.compile(r"(?<=[,; ])(?<!\n )(?<!\n  )--?(?=[^\W\d])(?!no\b)")  # at the start of a line it is a bullet
+_ENSEMBLE = r" and .* du(?:et|o)$|^(?:strings?|brass|woodwind) (?:trio|quartet|quintet)$"
 _WRAPPED_LINE = 60
 
 
@@ -90,8 +91,9 @@ def tokenize(prompt: str) -> Phrase:
             phrase.append(token)
     for noun in phrase.find("DET WORD? LEAVES"):  # "a tape stop", "a pause"
         noun[0][-1].kind = "WORD"
-    for pair in phrase.find("PLAYER AND PLAYER WORD"):
-        pair[0][-1].kind = "ONLY" if pair[0][-1].text in ("duet", "duo") else "WORD"
+    for group in phrase.find("(?: PLAYER AND)? PLAYER WORD"):
+        if re.search(_ENSEMBLE, group[0].text):
+            group[0][-1].kind = "ONLY"
     return phrase
 
 

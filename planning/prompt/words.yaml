@@ -3,11 +3,12 @@
 # stands for a pattern of words.py.
 IDIOM: |  # these only look like instruments, sections, lengths or negations
   drum ?(?:and|&|'?n'?) ?bass|(?:future|uk|miami|melodic) bass|bass (?:music|house|boost\w*)
-  chorus(?: (?:effect|pedal|of)|ed)|(?:nervous|mental) breakdown|(?:twelve|12) bar blues|\w+ hitting|off beat
+  chorus(?: (?:effect|pedal|of|drenched|laden|soaked|heavy)|ed)|(?:nervous|mental) breakdown|(?:twelve|12) bar blues|\w+ hitting|off beat
   (?:rain|water|needle|tear) ?drops?|one drop(?! at)|drop(?:ped)? (?:[b-e]#?|a(?= tun))
   no (?:wave|one)|not (?:only|just)|never ending|non stop|(?:royalty|copyright) free
   free (?:jazz|form|flowing|spirit\w*)|(?:laid|stripped) back(?! to)|(?:high|low) end|voice ?overs?
   (?:the|roaring|early|late|mid) [0-9]0 ?s(?! mark)|(?:[5-9]0|00|[0-9]{4}|[3-9]0[379])s(?! long| mark)
+  (?:am|\w+'m|\w+'re|are) after|bells and whistles
   no strings attached|heart ?strings|\w+ string(?= (?:acoustic|electric|bass))
   (?:podcast|youtube|video|channel|show|stream|news|game|anime) (?:intro|outro|ending|opening)
   (?:intro|outro|opening|ending) (?:music|jingle|theme|credits|for)
@@ -21,13 +22,14 @@ FORM: '(?:[abc] ?){3,12}(?= (?:song )?(?:form|structure))|(?:form|structure):? +
 CLOCK: '<clock>(?: min(?:ute)?s?)?'
 LENGTH: '<number> ?(?:bars?|measures?)|(?:(?<=from )|(?<=at ))second [0-9]{1,3}|(?!808s)<time>'
 BAR: '(?:bar|measure) [1-9][0-9]{0,3}'
+PRAISE: 'can''?t (?:get enough of|go wrong with)'
 UNACCOMPANIED: 'a ?capp?ella|no instruments(?! but| except| other)'
 ELSE: '(?:nothing else|no other instruments?|no accompaniment)(?! but| except| other)'
 ONLY: |
   only|just|alone|lone|unaccompanied|solely|exclusively|purely|strictly|nothing more than|(?:by|on) (?:itself|its own)
   (?:stripp?\w*|pared)(?: back| down)? to|(?:nothing|no (?:other )?instruments?) (?:but|except(?: for)?|other than)
 "NO": |
-  (?<!:\s)no(?! go\b)|no(?= \w)(?! go\b)|not|\w+n't|(?:do|does|wo|ca)nt|cannot|never|neither|zero|without|w/o|minus|nothing(?: with)?|non(?= <player>)
+  (?<!:\s)no(?! go\b)|no(?= \w)(?! go\b)|not|\w+n't|(?:do|does|wo|ca)nt|cannot|never|neither|zero|without|w/o|minus|nothing(?: with)?|none of(?= the| your| any)|non(?= <player>)
   sans|pas de|ohne|kein\w*|sin|sem|senza
   (?:free|devoid|absence|clear|rid|stripped|bereft|shorn|sick|tired) (?:of|from)|allergic to|refrain(?:s|ing)? from|lack(?:s|ing)?|instead of|rather than|hold (?:off|the)
   (?:everything|anything|(?:all|any) instruments?) (?:but|except(?: for)?)|(?:stay|keep|sh)(?:s|y|ies)? away from
@@ -37,6 +39,7 @@ ONLY: |
   (?:lose|kill|mute|cut|scrap|scratch|dump|chuck|bin|silence|strip|drop(?! the (?:bass|beat)))(?= the| all| any)|(?:leav|tak|cut|strip|keep)(?:e|e?s|[pt]?ing)? (?:out|away)(?= the| all| any| ?[:=]| <player>)
   (?:negatives?(?: prompt| tags| styles)?|unwanted|banned|blacklist|blocked)(?= ?[:=])
 HEDGE: 'less|fewer|barely|hardly|too (?:much|many)|(?:easy|light) on|(?:tone|turn|dial) (?:down|back)|reduce|optional|nope|nah|replac\w+|swap'
+SAME: '(?:the )?same (?:goes )?(?:for|with)|ditto(?: for)?|likewise(?: for)?'
 THERE: '(?:for|in|during|at) that (?:part|section|bit|point|moment)|right there'
 WAITS: 'h[oe]ld(?:s|ing)? back|waits?|save'
 OPENS: '(?:start|open|begin|kick)(?:s|n?ing)?(?: off| out| \w+ly)? (?:with|on)|at first|initially'
@@ -51,7 +54,7 @@ ENTERS: |
 OUT: |  # negations that follow their noun
   (?:out|off|away)(?! (?!of|until|till|in|for|from|at|on|during|after|before|the|this|and|but|so|please|\w+ly\b)[a-z])
   off limits|out altogether|none|false|no|(?<=:\s)0(?![.:]\d)|\? ?no\b|absent|gone|silent|free|no go|(?:left|kept|taken) (?:out|away)
-  (?:exclud|bann|mut|omitt|remov|prohibit|unwant|unneed|undesir|avoid)ed|forbidden|unnecessary|unwelcome
+  (?:exclud|bann|mut|omitt|remov|prohibit|unwant|unneed|undesir|avoid)ed|forbidden|unnecessary|unwelcome|not (?:an option|ok|okay)
 PART: '<long part>(?! out| off| away)|(?!<player>\b)<part>'
 PLAYER: '(?:no)?<player>(?: ?less)?'
 EDGE: '(?:very )?(?:beginning|opening|ending|ends?|middle)(?: of the (?:song|track|piece))?|half ?way|mid ?way|outset|(?<=from the )top'
