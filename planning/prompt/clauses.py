@@ -30,7 +30,7 @@ _AT_A_PLACE = (
 _NOUN = "(?: (?= [^ COMMA]) DET? [WORD QUIET LOUD PLAYER SECTION]{1,5} )"
 _LIST = f"(?: [PLAYER SECTION] | NO [DET FILLER]* WORD) WORD{{0,2}} (?: COMMA {_NOUN}){{1,16}} COMMA? [AND OR] (?! NO)"
 _BAN_HEADING = "^ [FILLER WORD TO]{0,3} NO (?: [WORD FILLER PREP]{0,2} COLON | FILLER{0,2}) $"
-_PREDICATE = ("MOMENT", "ENTERS", "LEAVES", "NO", "OUT")
+_PREDICATE = ("MOMENT", "ENTERS", "LEAVES")
 _ADJECTIVE_ENDINGS = ("y", "ed", "ive", "ful", "ous", "ic", "al")
 _SYNONYMS = {"till": "until", "til": "until", "up": "until", "but": "except", "other": "except", "apart": "except"}
 _SYNONYMS |= {"outside": "except", "once": "from", "when": "at", "by": "at", "@": "at", "between": "from"}
@@ -191,7 +191,8 @@ def _split_at_and(piece: Phrase) -> Iterator[Phrase]:
     for joint, following in pairwise([*joints, len(piece)]):
         left, right = Phrase(piece[max(start, joint - 12) : joint]), Phrase(piece[joint:][:12])
         is_said = left.of("PLAYER", "SECTION") and left.of("MOMENT", "ENTERS", "LEAVES")
-        is_next = Phrase(piece[joint:following]).of(*_PREDICATE)
+        # "Piano in the intro with no drums" is one thought.
+        is_next = Phrase(piece[joint:following]).of(*_PREDICATE, *(("NO", "OUT") if right.first("^ AND") else ()))
         is_new_subject = left.of("NO") and right.first("^ AND (?: NO | DET WORD? [PLAYER SECTION] [FILLER ENTERS])")
         if is_new_subject or (is_said and (is_next or (left[-1].kind == "MOMENT" and right.first("^ AND")))):
             yield Phrase(piece[start:joint])

@@ -21,8 +21,8 @@ _NAME = (
 )
 _TIME_AFTER = (
     "^ (?: WITH [DET WORD LOUD PLAYER AND]+)?"
-    "(?: (?: [WORD ENTERS] (?= PREP))? [PREP DET FILLER]{0,3} [CLOCK BAR]"
-    "| PREP [PREP DET FILLER]{0,2} [LENGTH NUMBER] | LASTS)"
+    "(?: (?: [FILLER ALWAYS TO]{0,3} [WORD ENTERS]? FILLER? (?= PREP))?"
+    "(?: [PREP DET FILLER]{0,3} [CLOCK BAR] | PREP [PREP DET FILLER]{0,2} [LENGTH NUMBER]) | LASTS)"
 )
 _SPAN = "(?: CLOCK (?: [DASH TO]? CLOCK)? )"
 _BARS_BY_WORD = {"short": 4, "brief": 4, "long": 16, "extended": 16}

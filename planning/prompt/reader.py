@@ -138,7 +138,10 @@ class Reading:
 
     def _read_players(self, clause: Clause, stance: Stance) -> bool:
         words, players = clause.words, _acting(clause.words, stance)
-        self._bans += stance.negated.of("PLAYER")
+        if words.text.rstrip(" ,").endswith("yet") and stance.negated.of("PLAYER"):
+            self._wish(Cue("rests", _choices(stance.negated), (Place(START),)))
+        else:
+            self._bans += stance.negated.of("PLAYER")
         nearby = " ".join(each.words.text for each in (*clause.earlier[-1:], clause))
         is_in_passing = re.search(_IN_PASSING, nearby) or words.of("ENTERS")
         if words.of("ELSE") or (stance.is_alone and players and not is_in_passing):

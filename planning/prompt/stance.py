@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from .clauses import Clause
 from .tokens import Match, Phrase, Token
+from .words import LOOSE_NAMES
 
 _SUBJECTS = ("PLAYER", "SECTION", "SETTING")
 _BETWEEN = "[DET FILLER ENTERS TO WITH PREP ALWAYS]{0,5}"
@@ -24,7 +25,11 @@ _BANS_A_LIST = r"avoid|exclu|omit|without|free|devoid|remov|leave out|\w+n'?t|no
 _DETAILS = r"fill|roll|riff|chord|melod|stab|hit|run|arpeggio|loop|line|note|swell|sample|chop|effect"
 _KIT_PIECES = ("snare", "snare drum", "hi hat", "hihat", "cymbal", "kick", "kick drum", "bass drum", "808")
 _COMMON = "drums|percussion|bass|guitar|synth|piano|strings|voice"
-_REFERS_BACK = r"\b(?:that|those|them|it|either|both|this time|without)$"
+_REFERS_BACK = r"\b(?:that|those|them|it|either|both|any|this time|without)$"
+_COMPLAINT = (
+    r" (?:suck|ruin|spoil|annoy|bother|clash|distract|fight|irritat|scar[ei]|overdone|overused|can (?:go|stay|sit|take)"
+    r"|(?:day|night) off|get(?:s|ting)? in)"
+)
 _SOMEONE = r"\b(?:i|we|he|she|they|client|director|nobody|everyone)\b"
 _APPROVAL = r"\b(?:play|love|like|want|need|prefer|enjoy|nice|great|good|cool|perfect|fine|must|after|looking|enough)"
 _ASKING_VERBS = r"can|could|may|let|make|love|highlight|give|as|into|under|\w+(?:ing|ed|s|ly)"
@@ -48,10 +53,10 @@ def stance_of(clause: Clause) -> Stance:
     words = Phrase(token for token in clause.words if token not in twice or token.kind == "PLAYER")
     scopes = [match[0] for pattern in (_NEGATED, _NEGATED_AFTER) for match in words.find(pattern)]
     stance.unsaid = [scope for scope in _banned_list(clause) or scopes if scope.of(*_SUBJECTS)]
-    last = words.first("PLAYER (?: (?: COMMA | COMMA? [AND OR]) DET? PLAYER)* (?= [^ PLAYER]* $)")
-    if last and not stance.unsaid and is_taken_back(clause.following):
-        is_plural = re.search("either|both|them|those", clause.following.text)
-        stance.unsaid = [last[0] if is_plural else Phrase(last[0][-1:])]
+    if not stance.unsaid and is_taken_back(clause.following):
+        players = Phrase(token for token in words.of("PLAYER") if token.text not in LOOSE_NAMES)
+        is_plural = re.search("either|both|them|those|any", clause.following.text) and not words.of("WITH")
+        stance.unsaid = [Phrase([token]) for token in (players if is_plural else players[-1:])]
     if words.of("SAME") and any(each.words.of("NO", "OUT") for each in clause.earlier):
         stance.unsaid = [words]
     for scope in stance.unsaid:
@@ -74,7 +79,7 @@ def stance_of(clause: Clause) -> Stance:
 
 def is_taken_back(following: Phrase) -> bool:
     """ "... so none of that", "... so let's do without"."""
-    is_negation = following.first("^ BUT? [FILLER DET WORD]{0,3} [NO OUT] [FILLER WORD]{0,2} COMMA? $")
+    is_negation = following.first("^ BUT? [FILLER DET WORD]{0,4} [NO OUT] [FILLER WORD]{0,3} COMMA? $")
     return bool(is_negation and re.search(_REFERS_BACK, following.text.rstrip(" ,")))
 
 
@@ -126,7 +131,7 @@ def _doubted(words: Phrase) -> set[Token]:
         is_asked = re.fullmatch(_ASKING_VERBS, match["verb"].text) or match[0].of("ENTERS", "LEAVES", "MOMENT")
         if match["the"].text == "the" and not is_asked:  # "spare me the drums"
             doubted += match[0]
-    for match in words.find("PLAYER [FILLER WORD]{1,2}"):
-        if re.search(r" (?:suck|ruin|spoil|annoy|bother|clash|distract|can go)", match[0].text):
+    for match in words.find("PLAYER (?: [AND OR] [FILLER WORD]{0,2} PLAYER?)* [FILLER WORD DET OUT]{1,5}"):
+        if re.search(_COMPLAINT, match[0].text):
             doubted += match[0]
     return set(doubted.of("PLAYER"))

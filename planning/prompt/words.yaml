@@ -72,13 +72,14 @@ ORDINAL: '<ordinal>'
 TIMES: 'x ?[2-8]|twice'
 NUMBER: '<number>'
 DET: 'a|an|the|some|each|every|both'
-WITH: 'with|w/|features|featuring|plus|has|over'
-AND: 'and|&|\+'
+WITH: 'with|w/?|features|featuring|plus|has(?! to)|over'
+AND: 'and|''?n''?|&|\+'
 OR: 'or|nor|/'
-BUT: 'but|while|whereas|where|although|though|yet|so|because'
+BUT: 'but|while|whereas|where|although|though|yet(?= \w)|so|because'
 TO: 'to'
 FILLER: |
-  any|anything|all|more|of|i|me|it|there|please|keep|leave|take|use|using|want|need|include|have|put|hear|like|feature
+  any|anything|all|more|of|i|me|it|there|please|am|keep|leave|take|use|using|want(?:s|ing)?|(?:ha(?:s|ve)|needs?) to|need(?:s|ing)?|includ(?:e|ing)
+  have|put|hear|like|feature
   do|is|are|be|should|will|would|kind|sort|even|really|whatsoever|entirely|completely|exactly|roughly
   approximately|right|again|mark|plays?|playing|stays?|instruments?|single
   allowed|wanted|needed|necessary|used|included|required|welcome|present

@@ -88,6 +88,7 @@ def test_a_mention_is_only_a_preference(prompt, preferred):
         ),
         *("--no drums", "\n**Things to avoid**\n- Drums", "sax is a no, and same for drums"),
         *("my dog fears drums and horns so don't use either", "none of the drums"),
+        *("I am not wanting the drums", "drums would be distracting, so skip those"),
         *("drums must not be used", "not a single drum"),
     ],
 )
@@ -106,6 +107,7 @@ def test_bans(ban):
         "go easy on the drums",
         "no drum fills",
         "drums optional",
+        "give the drummer the night off",
     ],
 )
 def test_a_negation_that_is_not_understood_never_becomes_its_opposite(clause):
@@ -167,6 +169,9 @@ def test_how_far_a_negation_reaches(prompt, wishes):
         ("a harp and flute duet", {"only orchestral and woodwind"}),
         ("for string quartet", {"only strings"}),
         ("I'm after 6 minutes of calm", {"360 s"}),
+        ("the drop has to land at 0:12", {"drop at 0:12"}),
+        ("the big hit needs to be at 50 seconds", {"drop at 0:50"}),
+        ("piano in the intro with no drums yet", {"piano in the intro", "no drums in the intro"}),
         ("a 30 second loop", {"30 s"}),
         ("20 seconds. Use the last 2 seconds for a sting", {"20 s", "outro of 2 s at 0:18"}),
         ("soft under the narration from 0:05 to 0:12", {"quiet from 0:05 to 0:12"}),
