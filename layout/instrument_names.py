@@ -20,7 +20,9 @@ _NAMES = {
     _GUITARS: "guitar",
     ("acoustic_guitar",): "classical guitar, nylon guitar, spanish guitar, ukulele, nylon string guitar, "
     "steel string guitar, 12 string guitar, twelve string guitar, flamenco guitar, fingerpicked guitar, tres guitar",
-    ("electric_guitar",): "distorted guitar, overdriven guitar, wah guitar, power chord, pedal steel",
+    (
+        "electric_guitar",
+    ): "distorted guitar, overdriven guitar, wah guitar, telecaster, stratocaster, power chord, pedal steel",
     ("bass",): "bassline, bass line, bass guitar, electric bass, synth bass, double bass, upright bass, sub bass, "
     "808, 808 bass, synth bassline",
     ("strings",): "string, violin, viola, cello, fiddle, contrabass, erhu",

@@ -30,7 +30,7 @@ class Script:
             if each.parts[0].start_s is None:
                 parts = self._including(parts, _not_among(each.parts, [] if self.is_whole else timed))
         parts.sort(key=lambda part: 0 if self.is_whole else (part.label == "outro") - (part.label == "intro"))
-        self.parts = list(_with_start_times(parts if self.is_lyrics else list(_with_builds(parts)), self.is_whole))
+        self.parts = list(_with_start_times(parts if self.is_whole else list(_with_builds(parts)), self.is_whole))
         cue_times_s = {
             t for cue in request.asks(Cue) for p in cue.places if not p.name for t in (p.start_s, p.end_s) if t
         }

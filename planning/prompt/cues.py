@@ -8,9 +8,7 @@ from .clauses import Clause, Moment
 from .stance import Stance
 from .tokens import Phrase
 
-_BESIDE_A_SECTION = (
-    "PLAYER OUT? ONLY? WORD? SECTION | ^ [AND BUT THEN]? DET? WORD? SECTION (?! [AND OR COMMA]) | SECTION [WITH NO]"
-)
+_BESIDE_A_SECTION = "PLAYER OUT? ONLY? WORD? SECTION | ^ [AND BUT THEN]? FILLER? DET? WORD? SECTION (?! [AND OR COMMA])"
 _LEVEL = "^ [AND THEN BUT FILLER WORD]* (?P<level> [QUIET LOUD]) (?! [WORD QUIET LOUD]{0,2} [PLAYER SECTION])"
 
 

@@ -184,7 +184,9 @@ class Reading:
                 # "No drums. Drums in the chorus" most likely means that they play there alone.
                 places = tuple(p for cue in cues if cue.action == "plays" and choice in cue.players for p in cue.places)
                 self._wish(Cue("rests", (choice,), places, "outside" if places else "in"))
-        is_accompanied = len(named) > 1 or re.search(r"orchestra|band|ensemble|accompani[em]|backing", self.words.text)
+        is_accompanied = len(named) > 1 or re.search(
+            r"orchestra|band|ensemble|\baccompani[em]|backing", self.words.text
+        )
         if named and any(token.text not in _UNLESS_ACCOMPANIED or not is_accompanied for token in self._exclusives):
             self._wish(Cue("plays alone", tuple(named)))
 

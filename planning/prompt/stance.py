@@ -25,7 +25,7 @@ _BANS_A_LIST = r"avoid|exclu|omit|without|free|devoid|remov|leave out|\w+n'?t|no
 _DETAILS = r"fill|roll|riff|chord|melod|stab|hit|run|arpeggio|loop|line|note|swell|sample|chop|effect"
 _KIT_PIECES = ("snare", "snare drum", "hi hat", "hihat", "cymbal", "kick", "kick drum", "bass drum", "808")
 _COMMON = "drums|percussion|bass|guitar|synth|piano|strings|voice"
-_REFERS_BACK = r"\b(?:that|those|them|it|either|both|any|this time|without)$"
+_REFERS_BACK = r"\b(?:that|those|them|it|either|both|any|here|this time|without)$"
 _COMPLAINT = (
     r" (?:suck|ruin|spoil|annoy|bother|clash|distract|fight|irritat|scar[ei]|overdone|overused|can (?:go|stay|sit|take)"
     r"|(?:day|night) off|get(?:s|ting)? in)"

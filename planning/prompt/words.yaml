@@ -29,6 +29,7 @@ ONLY: |
   only|just|alone|lone|unaccompanied|solely|exclusively|purely|strictly|nothing more than|(?:by|on) (?:itself|its own)
   (?:stripp?\w*|pared)(?: back| down)? to|(?:nothing|no (?:other )?instruments?) (?:but|except(?: for)?|other than)
 "NO": |
+  can'?t (?:stand|bear)
   (?<!:\s)no(?! go\b)|no(?= \w)(?! go\b)|not|\w+n't|(?:do|does|wo|ca)nt|cannot|never|neither|zero|without|w/o|minus|nothing(?: with)?|none of(?= the| your| any)|non(?= <player>)
   sans|pas de|ohne|kein\w*|sin|sem|senza
   (?:free|devoid|absence|clear|rid|stripped|bereft|shorn|sick|tired) (?:of|from)|allergic to|refrain(?:s|ing)? from|lack(?:s|ing)?|instead of|rather than|hold (?:off|the)

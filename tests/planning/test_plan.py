@@ -95,6 +95,7 @@ def spelled(layout, instrument):
         ("drums throughout, but no drums in the last chorus", r"(\w+ )*chorus( (?!CHORUS|chorus)\w+)*"),
         ("the beat cuts out before the bridge", r"(\w+ )*[a-z]+ (?i:bridge).*"),
         ("no drums. Drums in the chorus", r"(?=.*CHORUS)((CHORUS|(?!chorus)[a-z]+) ?)+"),
+        ("no drums. intro > drop > breakdown > drop > outro", "intro chorus breakdown chorus outro"),
         ("no drums, two verses", r"((?!verse)\w+ )*verse ((?!verse)\w+ )*verse( (?!verse)\w+)*"),
     ],
     ids=lambda text: text[:24],
