@@ -23,7 +23,6 @@ const SET_UP = new Map([
   ["MusicLayoutBrief", addBriefWidget],
   ["MusicLayoutLoadModel", showMissingFiles],
   ...Object.keys(LOADERS).map((type) => [type, setUpLoader]),
-  ...["Take", "Midi", "Layout", "Lyrics"].map((kind) => [`MusicLayoutSave${kind}`, fillInPrefix]),
 ]);
 
 const isOurs = (node) => node.comfyClass?.startsWith("MusicLayout");
@@ -32,6 +31,7 @@ function setUp(node) {
   if (!isOurs(node)) return;
   spellOutAuto(node);
   foldAdvanced(node);
+  fillInPrefix(node);
   SET_UP.get(node.comfyClass)?.(node);
 }
 

@@ -6,6 +6,7 @@ import { element } from "./dom.js";
 const VIEW = "musiclayout_view"; // in a template's `extra`, until it has been opened once
 const FONT = "musiclayout_font_px"; // a property of a node
 const FONT_VARIABLE = "--comfy-textarea-font-size";
+const MIN_SCALE = 0.58; // just above that at which ComfyUI hides texts
 
 const fontRules = element("style");
 
@@ -20,8 +21,9 @@ function showOwnView() {
   const view = extra?.[VIEW];
   if (!view) return;
   delete extra[VIEW];
-  if (app.canvas.ds.scale > view.scale) return;
-  Object.assign(app.canvas.ds, { scale: view.scale, offset: [...view.offset] });
+  const scale = Math.max(MIN_SCALE, view.scale * Math.min(1, window.innerWidth / view.screen_width));
+  if (app.canvas.ds.scale > scale) return;
+  Object.assign(app.canvas.ds, { scale, offset: [...view.offset] });
   app.canvas.setDirty(true, true);
 }
 

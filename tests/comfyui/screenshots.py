@@ -39,8 +39,8 @@ def test_take_the_pictures(chromium, comfy):
         editor.field("Timeline").focus()
         photograph(studio, "edit", "Edit Layout", "editor.png")
 
-        studio.build(*song_graph("warm synth pop", takes=3, preview_size=[1100, 500]))
+        studio.build(*song_graph("warm synth pop", takes=4, preview_size=[1100, 560]))
         assert studio.queue()["status"]["status_str"] == "success"
-        expect(studio.page.locator(".ml-take")).to_have_count(3)
+        expect(studio.page.locator(".ml-take")).to_have_count(4)
         studio.page.get_by_role("button", name="chorus").first.click()
         photograph(studio, "preview", "Preview Takes", "takes.png")

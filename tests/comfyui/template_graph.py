@@ -6,7 +6,7 @@ from musiclayout.models.acestep.catalog import DEFAULT_LM, DITS, LMS, TEXT_ENCOD
 from musiclayout.models.acestep.comfyui_files import COMFYUI_FILES
 
 GAP, TITLE_HEIGHT = 26, 30
-NOTE_SIZE = (1140, 230)
+NOTE_SIZE = (1140, 262)
 TALL = 850  # such a node stands beside the note if it can, and so ends above the minimap
 FONTS_PX = {"MarkdownNote": 20, "MusicLayoutPlan": 16, "MusicLayoutBrief": 14, "MusicLayoutCodes": 16}
 SCREEN = {"width": 1600, "height": 950}
@@ -48,7 +48,7 @@ class Template:
 
     def narrow_note(self):
         """So that a tall graph can rise beside it."""
-        self.nodes["About"].size = (556, 400)
+        self.nodes["About"].size = (556, 480)
         return self
 
     def plan(self, prompt, **values):
@@ -116,7 +116,8 @@ def build(studio, template):
     studio.page.evaluate("(view) => { Object.assign(app.canvas.ds, view); app.canvas.setDirty(true, true); }", view)
     workflow = studio.workflow()
     workflow.pop("id", None)
-    workflow["extra"]["musiclayout_view"] = view
+    workflow["extra"].pop("ds", None)  # or it would open at this view on a smaller screen too
+    workflow["extra"]["musiclayout_view"] = view | {"screen_width": SCREEN["width"]}
     for node in workflow["nodes"]:
         if node["type"] in FONTS_PX:
             node["properties"]["musiclayout_font_px"] = FONTS_PX[node["type"]]

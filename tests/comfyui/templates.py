@@ -5,11 +5,13 @@ python -m tests.comfyui.templates [NAME ...]
 
 import io
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 from PIL import Image, ImageOps
+from playwright.sync_api import expect
 
 from ..comfyui_host import find_comfyui_host
 from ..random_checkpoints import write_checkpoints
@@ -75,7 +77,7 @@ def quick_start():
 def plan_edit_render():
     note = (
         "1. Select **Edit Layout** and press the play button above it, to make the plan and no music.\n"
-        "2. Edit the timeline, and press its Play to hear a sketch. It keeps your edit from then on.\n3. Press **Run**."
+        "2. Edit the timeline, and press Song to hear a sketch. It keeps your edit from then on.\n3. Press **Run**."
     )
     template = on_mini("Plan, edit, render", note).plan("tense electronic chase music, one minute, drop at 0:42")
     return template.edit().codes("Edit Layout").render().preview(size=(440, 400)).save()
@@ -258,6 +260,7 @@ def thumbnail(studio, workflow, area):
     if not workflow["models"] and not any(node["type"].startswith("MusicLayoutExtract") for node in workflow["nodes"]):
         assert studio.queue()["status"]["status_str"] == "success"
     studio.page.wait_for_timeout(1500)
+    expect(studio.page.get_by_text(re.compile("^Job (queued|completed)"))).to_have_count(0)
     margin = 8
     clip = {name: value + (-margin if name in "xy" else 2 * margin) for name, value in area.items()}
     picture = Image.open(io.BytesIO(studio.page.screenshot(clip=clip))).convert("RGB")

@@ -54,7 +54,7 @@ def assert_readable(studio, name):
     heading.hover(trial=True, force=True)
     studio.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     font_px, is_whole = heading.evaluate(_NOTE)
-    assert font_px >= MIN_FONT_PX and is_whole, name
+    assert font_px >= MIN_FONT_PX and is_whole, (name, font_px)
     assert not studio.page.evaluate("app.canvas.low_quality"), name
     assert all(0 < x < SCREEN["width"] and 0 < y < SCREEN["height"] for x, y in studio.page.evaluate(_CORNERS)), name
 

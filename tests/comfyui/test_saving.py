@@ -31,7 +31,8 @@ _DROP = """(files) => {
 
 
 def saving_song(studio, prefix, others=None, links=()):
-    nodes, song_links = song_graph("funk", takes=1, preview_size=[500, 300], timeline=SHORT)
+    # A new prompt, since newer frontends fill no player after a cached run that ends before it is acknowledged.
+    nodes, song_links = song_graph(f"funk {uuid4()}", takes=1, preview_size=[500, 300], timeline=SHORT)
     for row, (title, kind) in enumerate(SAVERS.items()):
         nodes[title] = {"type": kind, "pos": [700, 160 + 280 * row], "values": {"filename_prefix": prefix}}
     saved = [("render", 0, "wav", "take"), ("render", 0, "mid", "take"), ("edit", 0, "json", "layout")]
@@ -102,12 +103,13 @@ def test_players_outlive_a_change_of_tab(studio):
     stock = {"stock": {"type": "PreviewAudio", "pos": [100, 600]}}
     saving_song(studio, uuid4().hex, stock, [("render", 1, "stock", "audio")])
     studio.queue()
-    players = studio.page.locator("audio[src*='filename=']:visible")
-    expect(players).to_have_count(2)
+    preview, saved = (studio.page.locator(f"audio[src*='type={kind}']:visible") for kind in ("temp", "output"))
+    expect(preview).to_have_count(1)
     studio.page.evaluate("app.extensionManager.command.execute('Comfy.NewBlankWorkflow')")
-    expect(players).to_have_count(0)
+    expect(preview).to_have_count(0)
     studio.page.evaluate("app.extensionManager.command.execute('Workspace.PreviousOpenedWorkflow')")
-    expect(players).to_have_count(2)
+    expect(preview).to_have_count(1)
+    expect(saved).to_have_count(1)
 
 
 def test_the_loaders_list_what_was_just_saved(studio):

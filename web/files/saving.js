@@ -6,8 +6,8 @@ import { element } from "../dom.js";
 
 /** Fill in %date:yyyy-MM-dd% and %Node title.seed%, which ComfyUI does for its own nodes only. */
 export function fillInPrefix(node) {
-  const prefix = node.widgets.find((widget) => widget.name === "filename_prefix");
-  prefix.serializeValue = () => window.comfyAPI.utils.applyTextReplacements(app, prefix.value);
+  const prefix = node.widgets?.find((widget) => widget.name === "filename_prefix");
+  if (prefix) prefix.serializeValue = () => window.comfyAPI.utils.applyTextReplacements(app, prefix.value);
 }
 
 /** ComfyUI expects its player on any node with `audio` in its output. If one lacks it, no later player is restored. */
