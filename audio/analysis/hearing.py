@@ -16,7 +16,7 @@ from .networks import SHARE_UNIT_DB, STRIDE, Ears, FrameOutputs, load_ears
 from .pulse import FREE_STEP_S, find_downbeats, is_compound, track_beats
 
 SILENCE_DB = -80
-LEAST_START_CHANCE = 0.45
+LEAST_START_CHANCE = 0.3
 _OFF_BAR_FACTOR = 0.7  # what is left of a start's chance inside a bar
 _SHORTEST_SECTION_S, _EDGE_S = 3.0, 1.5
 _LONGEST_BEAT_S, _SHORTEST_STEP_S, _FREE_BAR_STEPS = 1.2, 0.1, 4

@@ -6,7 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 FREE_STEP_S = 0.5  # stands in for the beat where there is none
 _PERIODS = np.arange(14, 56)  # in frames: 214 to 55 beats a minute
 _TEMPO_CHANGE_COST, _MOST_CHANGE_COST = 40.0, 28.0  # for a change by a factor of e; and for any change
-_BEAT_COST = 1.1  # takes back the threefold weight that beats have in training
+_BEAT_COST = 1.8  # beats have a threefold weight in training, and off-beats often look like them
+_OTHER_OCTAVE_COST = 4.0  # for each beat at half or twice the commonest tempo
 _LEAST_CHANCE, _JUDGED_BEATS, _FEWEST_BEATS, _LONGEST_BRIDGE_BEATS = 0.35, 9, 6, 32
 _FITTED_BEATS, _STEADY_FRAMES = 9, 0.8
 _METRE_COSTS = {4: 0.0, 3: 0.05, 2: 0.25, 5: 0.15, 6: 0.15, 7: 0.15}  # for each beat
@@ -15,9 +16,13 @@ _METRE_CHANGE_COST, _SHORT_BAR_COST = 12.0, 7.0
 
 def track_beats(logits: np.ndarray) -> np.ndarray:
     """Times in fractional frames, from a logit for each frame. Stretches with no pulse get no beats."""
-    beats = _best_path(logits)
+    beats = _best_path(logits, np.zeros(len(_PERIODS)))
     if len(beats) < _FEWEST_BEATS:
         return np.zeros(0)
+    periods = np.diff(beats)
+    commonest = np.median(np.repeat(periods, periods))
+    is_other_octave = np.abs(np.abs(np.log2(_PERIODS / commonest)) - 1) < 0.12
+    beats = _best_path(logits, _OTHER_OCTAVE_COST * is_other_octave)
     chances = _chances(_around(logits, beats, 1).max(1))
     return _refined(logits, beats, chances)[_pulsing(chances)]
 
@@ -51,11 +56,12 @@ def is_compound(attacks: np.ndarray, beats: np.ndarray) -> bool:
     return len(beats) > 1 and min(strength(1 / 3), strength(2 / 3)) > 1.1 * strength(1 / 2)
 
 
-def _best_path(logits: np.ndarray) -> np.ndarray:
+def _best_path(logits: np.ndarray, period_costs: np.ndarray) -> np.ndarray:
     """Viterbi's path through (frame of a beat, frames since the beat before)."""
     ratios = np.abs(np.log(_PERIODS[:, None] / _PERIODS))
     wobbles = np.abs(_PERIODS[:, None] - _PERIODS) == 1  # a steady tempo that lies between two whole periods
-    costs = np.where(wobbles, 0.2, (_TEMPO_CHANGE_COST * ratios).clip(max=_MOST_CHANGE_COST)).astype(np.float32)
+    costs = np.where(wobbles, 0.2, (_TEMPO_CHANGE_COST * ratios).clip(max=_MOST_CHANGE_COST))
+    costs = (costs + period_costs[:, None]).astype(np.float32)
     n_frames, lead, columns = len(logits), _PERIODS[-1], np.arange(len(_PERIODS))
     rewards = logits.clip(-2.5, 4) - _BEAT_COST
     # Where nothing is struck a beat costs nothing, or the tempo would slow down to cross a break in fewer of them.

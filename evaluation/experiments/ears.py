@@ -25,7 +25,7 @@ from .tables import Table, Value
 
 _TEMPO_TOLERANCE, _PRECISE_S = 0.04, 0.04
 _LIBROSA_RATE, _FRAMES_POOLED = 22_050, 8
-KERNEL_S, PROMINENCE = 8.0, 0.2  # the segmenter's, chosen on the development sources
+KERNEL_S, PROMINENCE = 12.0, 0.5  # the segmenter's, chosen on the development sources
 
 
 def run(sources: Iterable[tuple[str, Iterable[Reference]]], ears: Ears) -> list[Table]:

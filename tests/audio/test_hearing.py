@@ -83,6 +83,12 @@ def test_two_seconds_are_enough_for_instruments(waveform):
     assert hear(waveform[:, 6 * RATE : 8 * RATE], RATE).families(0, 2)["drums"].plays
 
 
+def test_a_start_is_placed_exactly_without_a_beat():
+    samples = noise(12)
+    samples[:, : round(6.23 * RATE)] /= 20
+    assert hear(samples, RATE).starts_s == pytest.approx([6.23], abs=0.03)
+
+
 def test_levels_are_relative_to_full_scale_and_chroma_starts_at_c():
     hearing = hear(torch.sin(2 * torch.pi * 440 * torch.arange(3 * RATE) / RATE)[None] / 10, RATE)
     assert hearing.level_db(1, 2) == pytest.approx(-23.0, abs=0.2)
