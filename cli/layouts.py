@@ -44,7 +44,7 @@ def save_layout(layout: Layout, path: Path) -> None:
 
 def summary(layout: Layout) -> str:
     facts = [f"{layout.bpm:g} bpm" if layout.bpm else None, layout.key, layout.time_signature]
-    count = f"{len(layout.sections)} section" + "s" * (len(layout.sections) > 1)
+    count = f"{len(layout.sections)} sections" if len(layout.sections) > 1 else "1 section"
     lines = [", ".join([count, f"{round(layout.duration_s, 2):g} s", *filter(None, facts)])]
     for section in layout.sections:
         prototype = layout.prototype_of(section)

@@ -227,4 +227,4 @@ class Wish(NamedTuple):
 
 
 def _bars(n_bars: int) -> str:
-    return f"{n_bars} bar" + "s" * (n_bars != 1)
+    return "1 bar" if n_bars == 1 else f"{n_bars} bars"

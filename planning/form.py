@@ -138,7 +138,7 @@ class Form:
         script, labels = self.script, list(LABELS)
         if script.is_whole:
             before = self.parts[index - 1].label if index else None
-            labels = ["build"] * (bool(self.drop_lines) and before != "prechorus")
+            labels = ["build"] if self.drop_lines and before != "prechorus" else []
             if self.has_frames or self.leeway >= (Leeway.FRAMES if script.is_lyrics else Leeway.INTERLUDES):
                 edges = {"intro": 0, "outro": len(self.parts)}
                 labels += [label for label, at in edges.items() if index == at and script.lacks(label)]

@@ -192,7 +192,7 @@ def _choose_move(writer: PlanWriter, form: Form, moves: list[Move]) -> Move:
 def _slots(form: Form, moves: Sequence[Move]) -> list[Slot]:
     slots = []
     for start, move in zip([0, *(move.end for move in moves)], moves, strict=False):
-        edges = [START] * (start == 0) + [END] * (move.end == form.n_bars)
+        edges = (name for name, is_at in ((START, start == 0), (END, move.end == form.n_bars)) if is_at)
         slots.append(Slot(frozenset({move.part.label, move.part.name, *edges}), form.times_s[start]))
     return slots
 

@@ -21,16 +21,18 @@ def understood(request: Request) -> str:
     mentions = (str(each) for each, firmness in wishes if firmness == Firmness.MENTION)
     preferred = [each for each in mentions if not re.search(rf"\b{each.partition(' > ')[0]}\b", ", ".join(firm))]
     if request.blocks:
-        firm.append(f"lyrics of {len(request.blocks)} section" + "s" * (len(request.blocks) > 1))
+        firm.append(f"lyrics of {len(request.blocks)} sections" if len(request.blocks) > 1 else "lyrics")
     lines = [f"Understood: {', '.join(firm) or 'a description, which leaves the plan free'}"]
-    return "\n".join(lines + [f"Preferred: {', '.join(preferred)}"] * bool(preferred))
+    return "\n".join([*lines, f"Preferred: {', '.join(preferred)}"] if preferred else lines)
 
 
 def notices(request: Request) -> list[str]:
     found = list(request.notes)
     if request.unread:
-        quotes = [f"'{each[:_LONGEST_QUOTE]}{'...' * (len(each) > _LONGEST_QUOTE)}'" for each in request.unread]
-        more = f" and {len(quotes) - _MAX_QUOTED} more" * (len(quotes) > _MAX_QUOTED)
+        quotes = [
+            f"'{each}'" if len(each) <= _LONGEST_QUOTE else f"'{each[:_LONGEST_QUOTE]}...'" for each in request.unread
+        ]
+        more = f" and {len(quotes) - _MAX_QUOTED} more" if len(quotes) > _MAX_QUOTED else ""
         found.append(
             f"The plan does not enforce {', '.join(quotes[:_MAX_QUOTED])}{more}. Reword that, or edit the layout."
         )

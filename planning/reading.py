@@ -63,7 +63,8 @@ def read_request(
     ]
     wishes = [Wish(each, Firmness.INPUT) for each in inputs]
     wishes += [wish for entry in _entries(events) for wish in _event(entry, known)]
-    wishes += [Wish(LyricTimes())] * any(part != part.untimed for part in sung.parts)
+    if any(part != part.untimed for part in sung.parts):
+        wishes.append(Wish(LyricTimes()))
     request = Request(prompt, lyrics, blocks=sung.parts, unread=tuple(dict.fromkeys(reading.unread)), notes=sung.notes)
     request = reconciled(request, [*wishes, *reading.wishes, *sung.wishes])
     return replace(request, caption=caption_of(reading, request.banned_instruments))

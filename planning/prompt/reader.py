@@ -180,7 +180,8 @@ class Reading:
             if is_one_of_a_kind and any(each.value == ban.value and each.text != ban.text for each in self._wanted):
                 self.unread.append(f"no {ban.text}")  # "cello, no violins" keeps the strings
                 continue
-            for choice in (*ban.value, *[("drums",)] * (ban.text.startswith("percussi") and ("drums",) not in named)):
+            includes_the_kit = ban.text.startswith("percussi") and ("drums",) not in named
+            for choice in (*ban.value, ("drums",)) if includes_the_kit else ban.value:
                 # "No drums. Drums in the chorus" most likely means that they play there alone.
                 places = tuple(p for cue in cues if cue.action == "plays" and choice in cue.players for p in cue.places)
                 self._wish(Cue("rests", (choice,), places, "outside" if places else "in"))
