@@ -23,7 +23,7 @@ NAMED_SECTION_BARS = 4
 MOST_STRETCH = 1.9  # of a block's natural length
 _MAX_SONG_BARS = 1600  # with the limits on times and lyrics, this keeps a plan under 256 sections
 _MAX_BUILD_BARS = 8
-_ROOM_FOR_A_FRAME_S = 6
+_ROOM_FOR_FRAMES_S = 12  # to spare, from which lyrics get an intro and an outro
 _FILLERS = {label: Part(label) for label in LABELS}
 _INTERLUDES = ("transition", "solo", "breakdown")
 
@@ -67,7 +67,7 @@ class Form:
         self.timed = {self.line_at(part.start_s or 0): part for part in script.timed}
         self.drop_lines = sum(1 << line for line, part in self.timed.items() if part.is_drop)
         self._outro_line = min((at for at, part in self.timed.items() if part.label == "outro"), default=self.n_bars)
-        self.has_frames = script.is_lyrics and self.spares_frames(duration_s - sum(map(natural_s, script.parts)), 2)
+        self.has_frames = script.is_lyrics and duration_s - sum(map(natural_s, script.parts)) >= _ROOM_FOR_FRAMES_S
         self.parts = self._with_equal_lengths() if script.is_lyrics and leeway < Leeway.ANY else script.parts
 
     @cached_property
@@ -86,9 +86,6 @@ class Form:
 
     def anchor_after(self, line: int) -> int:
         return self.anchors[bisect_right(self.anchors, line)]
-
-    def spares_frames(self, spare_s: float, n_frames: int) -> bool:
-        return spare_s >= n_frames * _ROOM_FOR_A_FRAME_S
 
     def moves(self, start: int, index: int) -> list[Move]:
         moves = []
@@ -193,7 +190,7 @@ class Form:
             return needed, n_bars
         if asked := part.n_bars or (part.length_s and max(1, round(part.length_s / self.bar_s))):
             return max(needed, int(asked)), int(asked)
-        longest = max(MAX_SECTION_BARS, self._bars_for(natural_s(part)) * bool(part.lines))
+        longest = max(MAX_SECTION_BARS, self._bars_for(natural_s(part)) if part.lines else 0)
         if self.leeway >= Leeway.HASTE or is_filler:
             return needed, longest
         if not self.script.is_lyrics:

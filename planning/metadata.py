@@ -133,7 +133,7 @@ class MetadataOptions:
             longest_s = shortest_s + 20 * len(parts) if script.is_whole else max(_LONGEST_FREE_S, 1.5 * shortest_s)
         if last_s and last_s + _AFTER_LAST_TIME_S > shortest_s and not begun_s:
             shortest_s = last_s + _AFTER_LAST_TIME_S
-            longest_s = max(longest_s + last_s * script.is_lyrics, shortest_s + 30)
+            longest_s = max(longest_s + last_s if script.is_lyrics else longest_s, shortest_s + 30)
         for part in script.timed:
             if part.label == "outro":
                 shortest_s, longest_s = (last_s, last_s) if part.length_s else (last_s + 8, last_s + 20)
