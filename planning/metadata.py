@@ -59,6 +59,14 @@ class Metadata:
     time_signature: str
     form: Form
 
+    def dictated(self, writer: PlanWriter) -> "Metadata":
+        """Have another writer read these values, with no choice."""
+        writer.choose("bpm", [self.bpm])
+        writer.choose("duration", [self.form.duration_s])
+        writer.choose("key", [self.key])
+        writer.choose("time_signature", [self.time_signature])
+        return self
+
 
 class MetadataOptions:
     """Offers only values that leave a song which meets the request."""

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,7 +18,7 @@ from ..models.sampling import sample_top_p
 from .conflicts import accepted
 from .constraints import END, START, Constraint, Cue, Firmness, Sections, Setting, Slot, Wish
 from .form import Form, Leeway, Move
-from .metadata import METRES, ON_THE_BAR, MetadataOptions, fitting_tempi, key_options, misfit
+from .metadata import METRES, ON_THE_BAR, Metadata, MetadataOptions, fitting_tempi, key_options, misfit
 from .pacing import prefer, sensible_moves
 from .readback import notices, overruled
 from .reading import Names, read_request
@@ -66,6 +67,13 @@ def plan(
     return Planner(request).plan(model, seed, progress)
 
 
+class _Draft(NamedTuple):
+    layout: Layout
+    metadata: Metadata
+    moves: list[Move]
+    notes: list[str]
+
+
 class Planner:
     """Making one needs no model, so what is impossible is refused before one is loaded.
 
@@ -86,21 +94,19 @@ class Planner:
             log.warning("%s", notice)
 
     def plan(self, model: Model, seed: int = 0, progress: Progress = no_progress) -> Layout:
-        layout, moves, notes = self._write(model, seed, progress, ())
+        draft = self._write(model, seed, progress, None)
         if any(cue.looks_ahead for cue in self.request.asks(Cue)):
             # Which chorus is the last shows only at the end, so the roles are chosen again for the same sections.
-            layout, _, notes = self._write(model, seed, progress, moves)
-        for note in notes:
+            draft = self._write(model, seed, progress, draft)
+        for note in draft.notes:
             log.warning("%s", note)
-        return layout
+        return draft.layout
 
-    def _write(
-        self, model: Model, seed: int, progress: Progress, outline: Sequence[Move]
-    ) -> tuple[Layout, list[Move], list[str]]:
-        request = self.request
+    def _write(self, model: Model, seed: int, progress: Progress, earlier: _Draft | None) -> _Draft:
+        request, outline = self.request, earlier.moves if earlier else []
         has_edges = any(place.name in (START, END) for cue in request.asks(Cue) for place in cue.places)
         with model.plan_writer(Text(request.caption, request.lyrics), _sampler(seed)) as writer:
-            metadata = self._options.choose(writer)
+            metadata = earlier.metadata.dictated(writer) if earlier else self._options.choose(writer)
             form = metadata.form
             roles, families = RolePlanner(writer, request, form.duration_s), _Families(writer)
             moves: list[Move] = []
@@ -121,7 +127,8 @@ class Planner:
         progress("plan", form.n_bars, form.n_bars)
         n_members = Counter(section.family for section in sections)
         sections = [section if n_members[section.family] > 1 else replace(section, family=None) for section in sections]
-        return Layout(tuple(sections), metadata.bpm, metadata.key, metadata.time_signature), moves, roles.notes
+        layout = Layout(tuple(sections), metadata.bpm, metadata.key, metadata.time_signature)
+        return _Draft(layout, metadata, moves, roles.notes)
 
 
 def _is_dispensable(wish: Wish) -> bool:

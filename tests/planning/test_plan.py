@@ -115,6 +115,12 @@ def test_a_cue_works_with_lyrics_and_as_an_input():
         assert spelled(layout, "drums").split().count("chorus") == 1
 
 
+def test_a_cue_that_looks_ahead_keeps_a_free_length_and_tempo():
+    for layout in plans("drums, but no drums in the last chorus"):
+        assert_sane(layout)
+        assert "drums" not in TABLE["instruments"]([s for s in layout.sections if s.label == "chorus"][-1])
+
+
 def test_a_form_keeps_its_sizes_and_energies():
     for layout in plans("4-bar quiet intro, 16-bar verse, 8-bar loud chorus, 4-bar outro", n_seeds=1):
         assert [TABLE["bars"](layout, section.duration_s) for section in layout.sections] == [4, 16, 8, 4]
