@@ -57,7 +57,10 @@ function refreshList(node) {
   api
     .fetchApi(`/object_info/${node.comfyClass}`)
     .then((response) => response.json())
-    .then((answer) => (fileList(node).options.values = answer[node.comfyClass].input.required.file[1].options))
+    .then((answer) => {
+      const names = answer[node.comfyClass].input.required.file[1].options;
+      fileList(node).options.values.splice(0, Infinity, ...names); // Nodes 2.0 of older frontends keeps the array
+    })
     .catch(console.warn);
 }
 
