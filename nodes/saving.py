@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from comfy_api.latest import io
 
 from ..errors import MusicLayoutError
-from ..files import write_bytes
+from ..files import write_new
 from ..generation.take import Take
 from ..layout import Layout
 from .paths import output_record, output_series
@@ -70,8 +70,7 @@ def save_output(prefix: str, suffix: str, data: bytes, source: Take | Layout | N
             shared = _number_of(song, known)
             for number in chain([shared] if shared else [], count(first_free)):
                 path = series.with_name(f"{series.name}_{number:05}_{suffix}")
-                if not path.exists():
-                    write_bytes(path, data)
+                if write_new(path, data):  # another ComfyUI may share this folder
                     break
                 if song.take_digest and number == shared and path.read_bytes() == data:
                     break
