@@ -146,8 +146,9 @@ def test_lacking_drums_earns_nothing():
 
 
 def test_takes_of_one_layout_differ_and_the_ranking_says_why(mini, take):
-    other = render(mini, *compose(mini, "upbeat pop", SONG, seed=2))
-    assert abs(check(other).score - check(take).score) > 0.001
+    batch = compose(mini, "calm piano", plan(mini, "calm piano", duration_s=30), takes=4)
+    scores = [check(render(mini, codes)).score for codes in batch]
+    assert max(scores) - min(scores) > 0.02
     broken = changed(take, 14, 16, 0)
     assert rank([broken, take]) == [take, broken]
     _, second, third = explain_ranking([("take", check(each)) for each in (take, broken, broken)])
