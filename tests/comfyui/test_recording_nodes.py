@@ -1,24 +1,29 @@
 """Layout from Audio and the nodes for sung words, through ComfyUI's API."""
 
+from dataclasses import replace
+
 import pytest
 import soundfile
 from huggingface_hub import snapshot_download
 
 from musiclayout.generation import save_take
 from musiclayout.layout import parse_layout
+from musiclayout.training.arranger.piece import draft_piece
 
-from ..evaluation.music import RATE, quiet_then_full
 from ..media import write_media
+from ..songs import SONG
 from ..speech import TINY, sung_take
 from .graphs import node, previewed
+
+RATE = 48_000
 
 
 def shown(name, output=0):
     return {"class_type": "PreviewAny", "inputs": {"source": [name, output]}}
 
 
-def test_stock_audio_gives_a_layout(comfy):
-    waveform, layout = quiet_then_full(4)
+def test_stock_audio_gives_a_layout(comfy, mini):
+    waveform = mini.play(replace(draft_piece("unheard"), layout=SONG).score, SONG)
     soundfile.write(comfy.base_directory / "input" / "temp track.mp3", waveform.T, RATE)
     result = comfy.run(
         {
@@ -30,7 +35,7 @@ def test_stock_audio_gives_a_layout(comfy):
     )
     assert result.error is None, result.error
     found = parse_layout(result.outputs["show"]["text"][0])
-    assert [each.end_s for each in found.sections] == pytest.approx([each.end_s for each in layout.sections], abs=0.05)
+    assert [each.end_s for each in found.sections] == pytest.approx([each.end_s for each in SONG.sections], abs=0.05)
 
 
 def test_a_video_without_sound_gets_a_message(comfy):
