@@ -262,12 +262,15 @@ def _silence(hearing: Hearing, layout: Layout, section: Section, silent_db: floa
     is_silent += [True] * (stop - first - len(is_silent))  # past the end of the recording
     if all(is_silent):
         return Finding(0, "it is silent", True, {"silence_s": round(section.duration_s, 2)}, 0)
-    if asked_families(section) and _is_unchanging(hearing, hearing.steps.between(section.start_s, section.end_s)):
+    is_sparse = all(role.density == "sparse" for role in section.roles)
+    # A sparse section may be one held chord, as long as the whole song is not.
+    judged_s = (0, hearing.duration_s) if is_sparse else (section.start_s, section.end_s)
+    if asked_families(section) and _is_unchanging(hearing, hearing.steps.between(*judged_s)):
         return Finding(0, "a steady tone or noise is heard, and no music", True, {"silence_s": 0}, 0)
     *inner_s, last_s = (sum(run) * FRAME_S for _, run in groupby(is_silent))
     next_s = next((each.start_s for each in layout.sections if each.start_s > section.start_s), math.inf)
     # Notes may die away for longer in a sparse section, and before a rest or the end.
-    limit_s = LONGEST_RING_OUT_S if all(role.density == "sparse" for role in section.roles) else LONGEST_SILENCE_S
+    limit_s = LONGEST_RING_OUT_S if is_sparse else LONGEST_SILENCE_S
     last_limit_s = LONGEST_RING_OUT_S if next_s - section.end_s > _ON_TIME_S else limit_s
     too_long_s = [each for each in inner_s if each > limit_s] + [last_s] * (last_s > last_limit_s)
     values = {"silence_s": round(max([*inner_s, last_s]), 2)}
@@ -280,13 +283,13 @@ def _silence(hearing: Hearing, layout: Layout, section: Section, silent_db: floa
 
 
 def _is_unchanging(hearing: Hearing, span: slice) -> bool:
-    """No pulse, and a spectrum that stays as it is. A short section is judged with its neighbours."""
+    """Mostly no pulse, and a spectrum that stays as it is. A short section is judged with its neighbours."""
     steps, reach = hearing.steps, max(0, _STEADY_STEPS - (span.stop - span.start))
     span = slice(max(0, span.start - reach), span.stop + reach)
     mels_db = steps.mels_db[span]
     usual_db = np.median(mels_db, 0)
     wobbles_db = np.median(np.abs(mels_db - usual_db), 0)[usual_db > usual_db.max() - _STEADY_RANGE_DB]
-    return not steps.is_beat[span].any() and bool(np.median(wobbles_db) < _STEADY_DB)
+    return bool(steps.is_beat[span].mean() < 0.5 and np.median(wobbles_db) < _STEADY_DB)
 
 
 def _plays_through_rest(hearing: Hearing, section: Section, next_s: float) -> bool:

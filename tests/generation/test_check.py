@@ -137,6 +137,14 @@ def test_a_repeat_over_one_held_chord_does_not_fail():
     assert finding(check(groove, layout), "s15", "likeness").verdict == "not measurable"
 
 
+@pytest.mark.parametrize(("roles", "fails"), [(QUIET, False), (FULL, True)])
+def test_only_a_sparse_section_may_be_one_held_sound(take, roles, fails):
+    waveform = take.waveform.clone()
+    waveform[:, span(20, 30)] = 0.05 * torch.sin(2 * torch.pi * 220 * torch.arange(10 * RATE) / RATE)
+    layout = song(section("a", 0, 20, "verse", FULL), section("b", 20, 30, "outro", roles))
+    assert finding(check(replace(take, waveform=waveform), layout), "b", "silence").fails == fails
+
+
 def test_lacking_drums_earns_nothing():
     sweep = Recording("sweep", 0.3 * torch.sin(2 * torch.pi * (100 + 20 * TIMES) * TIMES)[None], 16_000)
     report = check(sweep, song(section("a", 0, 30, "verse", QUIET)))
