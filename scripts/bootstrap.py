@@ -11,11 +11,13 @@ import shutil
 import subprocess
 import sys
 import venv
+from ctypes.util import find_library
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TESTED_TORCH = "torch==2.13.0"
+PLAYER_PACKAGES = {"fluidsynth": "libfluidsynth3", "openmpt": "libopenmpt0"}
 
 
 def run(*command: str | Path) -> None:
@@ -39,11 +41,13 @@ def install(extras: str) -> None:
 
 
 def install_test_programs() -> None:
-    """Chromium for the editor's tests, and espeak-ng for those of sung words, which are skipped without it.
+    """Chromium for the editor's tests, espeak-ng for those of sung words, and two players for the ears' recipe.
 
-    They are Debian's when run as root there, as in a container. Elsewhere Playwright brings its own Chromium.
+    They are Debian's when run as root there, as in a container. Elsewhere Playwright brings its own Chromium, and
+    tests that lack one of the others are skipped.
     """
     missing = [name for name in ("chromium", "espeak-ng") if not shutil.which(name)]
+    missing += [package for library, package in PLAYER_PACKAGES.items() if not find_library(library)]
     if missing and Path("/etc/debian_version").exists() and os.geteuid() == 0:
         run("apt-get", "update", "-qq")
         run("apt-get", "install", "-y", "-qq", *missing)

@@ -10,6 +10,7 @@ from ...layout import DENSITIES, ENERGIES, Layout, Section
 from .bands import FRAME_S
 from .families import FAMILIES, family_of
 from .hearing import SILENCE_DB, Hearing
+from .pulse import usual_bpm
 from .report import Finding, Report, SectionReport
 
 # Only what the ears get right in other people's music. A piano's left hand is often taken for a bass.
@@ -130,7 +131,7 @@ def _instruments(hearing: Hearing, section: Section) -> Finding:
     untold = [role.instrument for role in section.roles if family_of(role.instrument) not in _TOLD_WHEN_ASKED]
     lists["not_measurable"] = list(dict.fromkeys(untold))
     if not agreements:
-        return Finding(None, f"{', '.join(lists['not_measurable'])} cannot be told apart in a mix", values=lists)
+        return Finding(None, f"{_listed(lists['not_measurable'])} cannot be told apart in a mix", values=lists)
     text = "; ".join(faults or _instrument_phrases(lists))
     # Any sound at all can lack drums, so keeping a ban earns nothing by itself.
     weight = 2 if lists["heard"] or lists["missing"] else 0
@@ -152,7 +153,11 @@ def _instrument_phrases(lists: dict[str, list[str]]) -> Iterator[str]:
         "banned_absent": "no {}, as planned",
         "not_measurable": "not measurable: {}",
     }
-    return (phrases[kind].format(", ".join(names)) for kind, names in lists.items() if names)
+    return (phrases[kind].format(_listed(names)) for kind, names in lists.items() if names)
+
+
+def _listed(instruments: list[str]) -> str:
+    return ", ".join(instruments).replace("_", " ")
 
 
 def planned_order(first: Section, second: Section) -> int:
@@ -226,8 +231,7 @@ def _tempo(hearing: Hearing, layout: Layout, section: Section) -> Finding:
     lengths_s = np.diff(steps.edges_s)[span][steps.is_beat[span]]
     if len(lengths_s) < _FEWEST_BEATS:
         return Finding(None, "too few beats are heard")
-    typical_s = np.quantile(lengths_s, 0.5, method="lower")
-    pulse_bpm = float(60 / lengths_s[np.abs(lengths_s / typical_s - 1) < 0.08].mean())
+    pulse_bpm = usual_bpm(lengths_s)
     # The layout counts quarter notes, but the ears may follow halves, eighths or, in a bar of three, dotted notes.
     in_threes = int((layout.time_signature or "4/4").split("/")[0]) % 3 == 0
     plain, dotted = (_nearest_octave(pulse_bpm * factor, layout.bpm) for factor in (1, 1.5))

@@ -13,7 +13,7 @@ from .bands import FRAME_S, N_MELS, read_bands, total_power
 from .changes import chroma_of, sharpest_change_s, span_means
 from .families import FAMILIES
 from .networks import SHARE_UNIT_DB, STRIDE, Ears, FrameOutputs, load_ears
-from .pulse import FREE_STEP_S, find_downbeats, is_compound, track_beats
+from .pulse import FREE_STEP_S, find_downbeats, is_compound, track_beats, usual_bpm
 
 SILENCE_DB = -80
 LEAST_START_CHANCE = 0.3
@@ -201,10 +201,7 @@ def _bars(steps: Steps, is_line: np.ndarray, starts: list[int], chances: np.ndar
 
 def _bpm(steps: Steps) -> float | None:
     lengths_s = np.diff(steps.edges_s[:-1])[steps.is_beat[:-1] & steps.is_beat[1:]]
-    if not len(lengths_s):
-        return None
-    typical_s = np.quantile(lengths_s, 0.5, method="lower")
-    return float(60 / lengths_s[np.abs(lengths_s / typical_s - 1) < 0.08].mean())
+    return usual_bpm(lengths_s) if len(lengths_s) else None
 
 
 def _time_signature(bars: tuple[Bar, ...], bands: Tensor, beats: Tensor) -> str | None:

@@ -119,3 +119,9 @@ def _around(values: np.ndarray, frames: np.ndarray, reach: int) -> np.ndarray:
 
 def _chances(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits))
+
+
+def usual_bpm(beat_lengths_s: np.ndarray) -> float:
+    """From the beats near the median length, so that a skipped beat or a stretch at another tempo has no say."""
+    typical_s = np.quantile(beat_lengths_s, 0.5, method="lower")
+    return float(60 / beat_lengths_s[np.abs(beat_lengths_s / typical_s - 1) < 0.08].mean())
