@@ -43,6 +43,7 @@ def test_a_faithful_take_passes_each_measure_that_applies(take):
     assert finding(report, "s1", "start").values["error_s"] == pytest.approx(0, abs=0.05)
     assert finding(report, "s1", "instruments").values["heard"] == ["drums", "bass"]
     assert "synth_lead" in finding(report, "s1", "instruments").values["not_measurable"]
+    assert "synth lead" in finding(report, "s1", "instruments").text
     assert finding(report, "s1", "tempo").values["bpm"] == pytest.approx(120, abs=1)
     assert finding(report, "s3", "likeness").values["likeness"] > 0.7
     assert finding(report, "s0", "start").verdict == finding(report, "s2", "likeness").verdict == "not measurable"
