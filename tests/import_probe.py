@@ -13,6 +13,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import scipy.signal  # noqa: F401  # scipy adds filters for its own warnings
 import torch
 from huggingface_hub import snapshot_download  # noqa: F401  # its HTTP client binds ::1 to look for IPv6
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 import uuid
 from contextlib import contextmanager
 
@@ -40,6 +41,19 @@ _QUEUE = """(patienceMs) => new Promise((resolve, reject) => {
   }
   app.queuePrompt(0).then(() => Object.keys(app.lastNodeErrors ?? {}).length && resolve({refused: app.lastNodeErrors}));
 })"""
+# Older frontends keep their drafts in localStorage, and newer ones in IndexedDB.
+_DRAFTS = """async () => {
+  const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+  const drafts = [{...localStorage}];
+  for (const {name} of await indexedDB.databases()) {
+    const database = await result(indexedDB.open(name));
+    for (const store of database.objectStoreNames) {
+      drafts.push(await result(database.transaction(store).objectStore(store).getAll()));
+    }
+    database.close();
+  }
+  return JSON.stringify(drafts);
+}"""
 
 
 @contextmanager
@@ -153,10 +167,15 @@ class Studio:
         self.page.evaluate("() => { window.nodeBefore = app.graph.nodes[0]; }")
         self.page.set_input_files("#comfy-file-input", file)
         self.page.wait_for_function("() => app.graph.nodes.length && app.graph.nodes[0] !== window.nodeBefore")
+        # Its tab opens a moment after its graph, and a run that is queued in between belongs to the tab before.
+        self.page.wait_for_function("() => app.extensionManager.workflow.activeWorkflow.filename.startsWith('shared')")
 
     def reload(self, once_stored):
         """Reload the page, once the browser's draft of the workflow holds the text `once_stored`."""
-        self.page.wait_for_function("(text) => JSON.stringify({...localStorage}).includes(text)", arg=once_stored)
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while once_stored not in self.page.evaluate(_DRAFTS):
+            assert time.monotonic() < deadline, "The draft was not stored."
+            self.page.wait_for_timeout(50)
         self.page.reload()
         self.wait_until_ready()
 

@@ -143,6 +143,8 @@ def test_a_dropped_file_gets_the_node_that_opens_it(studio, files, kinds):
     chosen = "(names) => app.graph.nodes.map((node) => node.widgets[0].value).join() === names.join()"
     studio.page.wait_for_function(chosen, arg=list(files))
     assert studio.page.evaluate("app.graph.nodes.map((node) => node.type)") == kinds
+    # ComfyUI dims the page during a drop, and stays dim for good if the next drop comes while that fades.
+    expect(studio.page.locator(".p-blockui-mask")).to_have_count(0)
 
 
 def test_eight_cards_name_their_prompts_scroll_and_can_be_kept(studio):
