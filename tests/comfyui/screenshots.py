@@ -27,8 +27,8 @@ def photograph(studio, name, title, file):
     assert (IMAGES / file).stat().st_size < MAX_BYTES
 
 
-def test_take_the_pictures(chromium, comfy):
-    with open_studio(chromium, comfy, device_scale_factor=1.25) as studio:
+def test_take_the_pictures(chromium, newer_comfy):
+    with open_studio(chromium, newer_comfy, device_scale_factor=1.25) as studio:
         studio.page.evaluate("app.extensionManager.setting.set('Comfy.NodeBadge.NodeSourceBadgeMode', 'None')")
         timeline = (HERE / "fourteen_sections.json").read_text()
         edit = {"type": "MusicLayoutEdit", "pos": [100, 160], "size": [1100, 740], "values": {"timeline": timeline}}
