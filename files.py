@@ -27,6 +27,16 @@ def check_writable(path: str | Path) -> None:
         temporary.write_bytes(b"\0")
 
 
+def make_folder(path: Path) -> None:
+    """One that is there already is tried too, so that no work is done that could not be saved."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with temporary_beside(path / "probe") as temporary:
+            temporary.touch()
+    except OSError as error:
+        raise MusicLayoutError(f"Cannot write to the folder {path}: {error.strerror}.") from error
+
+
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, with its suffix. It replaces `path` on success and is removed otherwise."""
@@ -38,6 +48,10 @@ def atomic_write(path: str | Path) -> Iterator[Path]:
 def write_bytes(path: str | Path, data: bytes) -> None:
     with atomic_write(path) as temporary:
         temporary.write_bytes(data)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_bytes(path, f"{json.dumps(content, indent=1)}\n".encode())
 
 
 def write_new(path: Path, data: bytes) -> bool:

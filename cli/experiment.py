@@ -18,11 +18,10 @@ from ..evaluation.experiments import (
     timing,
 )
 from ..evaluation.experiments.config import ExperimentConfig
-from ..files import check_writable, write_bytes
+from ..files import check_writable, make_folder, write_bytes, write_json
 from ..generation import load_model
 from ..generation.settings import check_range
 from ..models.mini.model import MiniModel
-from ..training.folders import make_folder, write_json
 from .outputs import add_output_folder, check_own_record
 
 FORMAT_VERSION = 1

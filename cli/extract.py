@@ -15,11 +15,10 @@ from pathlib import Path
 
 from ..audio.files import RECORDING_SUFFIXES
 from ..errors import MusicLayoutError
-from ..files import write_new
+from ..files import make_folder, write_new
 from ..layout import Layout, to_json
 from ..midi.extraction import extract_file
 from ..midi.reading import MIDI_SUFFIXES, find_midi_files
-from ..training.folders import make_folder
 from .layouts import LAYOUT_SUFFIXES, check_layout_path, save_layout, summary
 from .outputs import add_output, protect_inputs
 from .progress import terminal_progress

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import MusicLayoutError
+from ..files import make_folder, write_json
 from ..generation.processes import Processes, joined
 from ..generation.settings import check_range
 from ..models.acestep.model import AceStepModel
@@ -15,7 +16,7 @@ from ..training.acestep.renderer import train_renderer
 from ..training.acestep.settings import LM_PRESETS, RENDERER_PRESETS, Settings
 from ..training.dataset.encoding import ACE_STEP, MINI
 from ..training.dataset.store import read_dataset
-from ..training.folders import RECORD_FILE, make_folder, resumed_record, write_json
+from ..training.folders import RECORD_FILE, resumed_record
 from ..training.mini.corpus import mixed_with, pieces
 from ..training.mini.recipe import train_mini
 from .model_choice import add_base_model_arguments, load_for_training

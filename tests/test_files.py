@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from musiclayout.errors import MusicLayoutError
-from musiclayout.files import atomic_write, check_writable, read_text, write_bytes
-from musiclayout.training.folders import make_folder
+from musiclayout.files import atomic_write, check_writable, make_folder, read_text, write_bytes
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,12 @@
-"""The folders that datasets and trained models are written to."""
+"""The record by which a training run is resumed in its folder."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from ..errors import MusicLayoutError
-from ..files import check_format_version, read_json, temporary_beside, write_bytes
+from ..files import check_format_version, read_json
 
 RECORD_FILE, RECORD_VERSION = "training.json", 1
-
-
-def make_folder(path: Path) -> None:
-    """One that is there already is tried too, so that no work is done that could not be saved."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        with temporary_beside(path / RECORD_FILE) as temporary:
-            temporary.touch()
-    except OSError as error:
-        raise MusicLayoutError(f"Cannot write to the folder {path}: {error.strerror}.") from error
-
-
-def write_json(path: Path, content: object) -> None:
-    write_bytes(path, f"{json.dumps(content, indent=1)}\n".encode())
 
 
 def resumed_record(folder: Path, recipe: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from ...files import make_folder
 from ...models.interface import Branch
 from ...models.mini.grid import BeatGrid
 from ...models.mini.lexicon import Lexicon
@@ -17,7 +18,6 @@ from ...models.mini.renderer import Conditions, Renderer
 from ...models.mini.storage import LEXICON_FILE, MiniFolder
 from ...models.nn.attention import attend
 from ...training.emdc import ErrorProfile
-from ...training.folders import make_folder
 from ...training.mini.corpus import AnyPiece, TranscribedPiece, pieces
 from ...training.mini.lm import held_out_errors, train_both_tasks, train_new_rows
 from ...training.mini.recipe import HELD_OUT_PIECES, STEPS, train_part

@@ -13,7 +13,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from ...errors import MusicLayoutError
-from ...files import atomic_write
+from ...files import atomic_write, write_json
 from ...generation import Conditions, Steering
 from ...generation.flow_matching import schedule
 from ...generation.processes import Processes
@@ -28,7 +28,6 @@ from ...models.nn.dit import Conditioning, DiT
 from ..dataset.store import Dataset, Item
 from ..dropout import draw_kept_conditions
 from ..emdc import Corruption, ErrorProfile, corruption_strength, measure_errors
-from ..folders import write_json
 from ..replica import Loss
 from .adapting import make_trainable, merged
 from .run import Run, save_weights

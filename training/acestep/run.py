@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from torch.optim import AdamW
 
 from ...errors import MusicLayoutError
-from ...files import atomic_write
+from ...files import atomic_write, make_folder, write_json
 from ...generation.processes import Processes
 from ...models.acestep.checkpoint import FORMAT_KEY, FORMAT_VERSION
-from ..folders import RECORD_FILE, make_folder, resumed_record, write_json
+from ..folders import RECORD_FILE, resumed_record
 from ..loop import EarlyStopping, StepLosses, fit
 from ..replica import Loss
 from .adapting import checkpoint_blocks

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from ...files import write_json
 from ...models.acestep.architecture import Qwen
 from ...models.acestep.model import AceStepModel
 from ...models.acestep.vocabulary import FIRST_CODE_ID, LAST_CODE_ID
 from ...models.nn.layers import NORM_EPSILON, like, linear
-from ..folders import write_json
 from .adapting import merged
 from .run import save_weights
 from .sequences import Example

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ...audio.extraction import extract_recording
 from ...errors import MusicLayoutError, WriteError
+from ...files import make_folder
 from ...generation.processes import Processes
 from ...generation.settings import MAX_GENERATION_S
 from ...generation.take_file import saved_take
@@ -15,7 +16,6 @@ from ...layout import Layout
 from ...midi.extraction import extract_layout
 from ...midi.reading import read_midi
 from ...models.progress import Progress, no_progress
-from ..folders import make_folder
 from .captions import write_caption
 from .encoding import Encoder
 from .sources import Source, as_planned, read_source

@@ -13,9 +13,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ...errors import MusicLayoutError
-from ...files import check_format_version, read_json, write_bytes
+from ...files import check_format_version, read_json, write_bytes, write_json
 from ...layout import Layout, parse_layout, to_json
-from ..folders import write_json
 
 FORMAT_VERSION = 1
 INDEX_FILE, ITEMS_FOLDER = "dataset.json", "items"

@@ -8,7 +8,8 @@ from pathlib import Path
 import torch
 
 from ...errors import MusicLayoutError
-from ..folders import RECORD_FILE, make_folder, resumed_record, write_json
+from ...files import make_folder, write_json
+from ..folders import RECORD_FILE, resumed_record
 from .corpus import Corpus, Sources, build_corpus
 from .mixing import Mixer
 from .recipe import Schedule, train_ears

@@ -11,13 +11,12 @@ import torch
 from tqdm import tqdm
 
 from ...audio.analysis.bands import RATE, band_powers
-from ...files import atomic_write
+from ...files import atomic_write, make_folder
 from ...midi.performance import midi_bytes
 from ...midi.reading import find_midi_files, parse_midi, read_midi
 from ...midi.synthesis import default_soundfont
 from ...models.mini.playback import perform
 from ..arranger.piece import Piece
-from ..folders import make_folder
 from ..mini.corpus import pieces
 from .modules import find_modules, play_module
 from .multitrack import Grid, Multitrack, Track, analysed

@@ -8,12 +8,12 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from ...files import make_folder
 from ...generation.processes import Processes
 from ...models.mini.cues import CODEBOOKS
 from ...models.mini.renderer import Renderer
 from ...models.mini.storage import LEXICON_FILE, MiniFolder
 from ...models.mini.tokens import Vocabulary
-from ..folders import make_folder
 from .codec import train_codec
 from .corpus import Corpus, pieces
 from .lexicon import lexicon_with_synonyms, plain_lexicon
