@@ -5,7 +5,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from ..errors import MusicLayoutError
+from ..errors import MusicLayoutError, is_out_of_memory
 from .console import console
 
 _COMMANDS = {
@@ -23,7 +23,6 @@ _COMMANDS = {
     "evaluate": "Measure a model, or a folder of audio against another.",
     "experiment": "Repeat one of the experiments on quality that the manual reports.",
 }
-_TORCH_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")  # a GPU, Unix, Windows
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,7 +44,7 @@ def _exit_status(argv: Sequence[str]) -> int:
         print("Cancelled.", file=sys.stderr)
         return 130
     except (MemoryError, RuntimeError) as error:
-        if not isinstance(error, MemoryError) and not any(words in str(error) for words in _TORCH_OUT_OF_MEMORY):
+        if not is_out_of_memory(error):
             raise
         print("error: Out of memory. Ask for a shorter song or fewer takes, or use a smaller model.", file=sys.stderr)
         return 1

@@ -22,12 +22,13 @@ from .denoiser import AceDenoiser
 from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, LATENT_CHANNELS, N_CODES
 from .excerpts import excerpts_around
 from .layout_writer import LayoutWriter
-from .memory import CODES_AT_ONCE, TILE_FRAMES, TIMBRE_FRAMES, USUAL_PROMPT_TOKENS, WorkingBytes
+from .memory import CODES_AT_ONCE, TIMBRE_FRAMES, USUAL_PROMPT_TOKENS, WorkingBytes
 from .planning import AcePlanWriter
 from .prompts import Metadata
 from .silence import SILENCE_CODE, Silence
 from .stages import Stages
-from .vae import MARGIN_FRAMES, SAMPLE_RATE, SAMPLES_PER_FRAME, on_tile
+from .tiling import run_vae
+from .vae import SAMPLE_RATE, SAMPLES_PER_FRAME
 from .vocabulary import Vocabulary
 from .waveforms import as_vae_input, require_audio, timbre_excerpt
 
@@ -202,14 +203,14 @@ class AceStepModel(Model):
     ) -> Tensor:
         wanted = [range(span.start // SAMPLES_PER_FRAME, math.ceil(span.stop / SAMPLES_PER_FRAME)) for span in spans]
         waveform = torch.zeros(2, len(latents), SAMPLES_PER_FRAME)
-        self._run_vae("vae_decoder", latents.T, waveform, wanted, progress)
+        run_vae(self.stages, "vae_decoder", latents.T, waveform, wanted, progress)
         return waveform.flatten(1)
 
     def encode_latents(self, waveform: Tensor) -> Tensor:
         """The posterior's mean [frames, 64] of 48 kHz stereo that is a whole number of frames long."""
         n_frames = waveform.shape[1] // SAMPLES_PER_FRAME
         posterior = torch.empty(2 * LATENT_CHANNELS, n_frames, 1)
-        self._run_vae("vae_encoder", waveform, posterior, [range(n_frames)], no_progress)
+        run_vae(self.stages, "vae_encoder", waveform, posterior, [range(n_frames)], no_progress)
         return posterior[:LATENT_CHANNELS, :, 0].T
 
     def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
@@ -232,23 +233,6 @@ class AceStepModel(Model):
         tokenizer = self.stages.ready("tokenizer", self._working.codes())
         pieces = latents.split(CODES_AT_ONCE * FRAMES_PER_CODE)
         return torch.cat([tokenizer(piece.to(self.stages.activations)).cpu() for piece in pieces])[:, None], latents
-
-    @torch.no_grad()
-    def _run_vae(self, stage: str, x: Tensor, output: Tensor, wanted: Sequence[range], progress: Progress) -> None:
-        """Fill the `wanted` frames of `output` [channels, frames, steps a frame] from `x` [channels, time]."""
-        room, activations, n_frames = self.stages.room_bytes(stage), self.stages.activations, output.shape[1]
-        largest = max((n for n in TILE_FRAMES if self._working.vae(n) <= room), default=TILE_FRAMES[0])
-        tiles = []
-        for span in filter(None, (range(n_frames)[span.start : span.stop] for span in wanted)):
-            size = math.ceil(len(span) / math.ceil(len(span) / largest))
-            tiles += [span[start : start + size] for start in range(0, len(span), size)]
-        if not tiles:
-            return
-        network = self.stages.ready(stage, self._working.vae(max(map(len, tiles))))
-        for index, tile in enumerate(tiles):
-            piece = on_tile(lambda part: network(part.to(activations)), x[None], n_frames, tile, MARGIN_FRAMES)
-            output[:, tile.start : tile.stop] = piece[0].contiguous().unflatten(1, (len(tile), -1)).cpu()
-            progress("decode", index + 1, len(tiles))
 
     def _layout_ids(self, layout: Layout) -> list[int]:
         return (

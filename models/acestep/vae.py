@@ -18,6 +18,7 @@ WIDTH_MULTIPLES = (1, 1, 2, 4, 8, 16)
 MARGIN_FRAMES = 10
 """No output of either half depends on input further away than this, so tiles with this margin join exactly."""
 _CACHED_SAMPLES = 4096
+_MPS_SAMPLES = 64_000  # with its margins, under the 65,536 that macOS 14 allows a convolution's output
 _UNITS_REACH = 3 * (1 + 3 + 9)  # samples each way, through a block's three residual units
 
 
@@ -51,6 +52,27 @@ class Upsample(nn.ConvTranspose1d):
         return functional.conv_transpose2d(_as_image(x), weight, bias, (1, stride), (0, stride // 2))[:, :, 0]
 
 
+class OuterConv(Conv):
+    """Between the audio and the first level, at the audio's rate."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not x.is_mps:
+            return super().forward(x)
+        return _in_pieces(super().forward, x, x.shape[-1], _MPS_SAMPLES, int(self.padding[0]), self.out_channels, 1)
+
+
+def _in_pieces(
+    layer: Callable[[Tensor], Tensor], x: Tensor, n_frames: int, size: int, margin: int, n_channels: int, steps: int
+) -> Tensor:
+    """`layer(x)`, `size` frames at a time. It has `n_channels`, and `steps` for each of the `n_frames`."""
+    if n_frames <= size:
+        return layer(x)
+    output = x.new_empty(len(x), n_frames * steps, n_channels).mT
+    for start, piece in zip(range(0, n_frames, size), output.split(size * steps, -1), strict=True):
+        piece.copy_(on_tile(layer, x, n_frames, range(n_frames)[start : start + size], margin))
+    return output
+
+
 def _chain(**layers: nn.Module) -> nn.Sequential:
     return nn.Sequential(OrderedDict(layers))
 
@@ -64,14 +86,11 @@ class Level(nn.Sequential):
         self.steps_in, self.steps_out = (1, stride) if "conv_t1" in layers else (stride, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        n_frames, size = x.shape[-1] // self.steps_in, _CACHED_SAMPLES // self.stride  # at the slower of the two rates
-        if not x.is_cpu or n_frames <= size:
+        if not (x.is_cpu or x.is_mps):
             return super().forward(x)
-        output = x.new_empty(len(x), n_frames * self.steps_out, self.n_channels).mT
-        for start, piece in zip(range(0, n_frames, size), output.split(size * self.steps_out, -1), strict=True):
-            tile = range(n_frames)[start : start + size]
-            piece.copy_(on_tile(super().forward, x, n_frames, tile, _UNITS_REACH // self.stride + 2))
-        return output
+        n_frames = x.shape[-1] // self.steps_in  # at the slower of the two rates
+        size, margin = (_CACHED_SAMPLES if x.is_cpu else _MPS_SAMPLES) // self.stride, _UNITS_REACH // self.stride + 2
+        return _in_pieces(super().forward, x, n_frames, size, margin, self.n_channels, self.steps_out)
 
 
 class ResidualUnit(nn.Module):
@@ -112,7 +131,7 @@ def vae_encoder(width: int) -> nn.Sequential:
     )
     widest = width * WIDTH_MULTIPLES[-1]
     return _chain(
-        conv1=Conv(2, width, 7, padding=3),
+        conv1=OuterConv(2, width, 7, padding=3),
         block=nn.Sequential(*blocks),
         snake1=Snake(widest),
         conv2=Conv(widest, 2 * LATENT_CHANNELS, 3, padding=1),
@@ -135,7 +154,7 @@ def vae_decoder(width: int) -> nn.Sequential:
         conv1=Conv(LATENT_CHANNELS, width * WIDTH_MULTIPLES[-1], 7, padding=3),
         block=nn.Sequential(*blocks),
         snake1=Snake(width),
-        conv2=Conv(width, 2, 7, padding=3, bias=False),
+        conv2=OuterConv(width, 2, 7, padding=3, bias=False),
     )
 
 
