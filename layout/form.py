@@ -13,6 +13,7 @@ from .region import (
     bar_length_s,
     free_names,
     listed,
+    on_beats,
     read_time,
     split_at,
     with_fixed_bars,
@@ -56,7 +57,7 @@ def rewrite_form(layout: Layout, after: Time, form: str | Layout) -> Layout:
     A bare number counts bars. Sections without a length share what is left of the old length. One that starts between
     two bar lines takes up the difference, so that those after it start on one.
     """
-    after_s = read_time(layout, after, layout.duration_s)
+    (after_s,) = on_beats(layout, read_time(layout, after, layout.duration_s))
     kept = [section for section in split_at(layout, after_s).sections if section.start_s < after_s - SAME_TIME_S]
     if kept and kept[-1].end_s > after_s - SAME_TIME_S:
         after_s = kept[-1].end_s

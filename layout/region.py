@@ -1,5 +1,7 @@
 """Choosing part of a layout by names and times, and cutting sections where a time falls inside one."""
 
+import logging
+import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -7,9 +9,10 @@ from itertools import count
 
 from .errors import LayoutError, unknown
 from .structure import Layout, Section
-from .time import COMMON_TIME, bar_seconds, names_a_bar, parse_time
+from .time import COMMON_TIME, bar_seconds, beats_per_bar, clock, names_a_bar, parse_time
 from .vocabulary import squeezed
 
+log = logging.getLogger(__name__)
 Time = float | str  # seconds, or as typed: "11.5", "0:42", "bar 9"
 
 # A time typed to two decimals means the boundary beside it, and must not cut off a sliver.
@@ -29,6 +32,12 @@ def bar_length_s(layout: Layout) -> float | None:
     return bar_seconds(layout.bpm, layout.time_signature or COMMON_TIME) if layout.bpm else None
 
 
+def beat_length_s(layout: Layout) -> float | None:
+    """Of a quarter note, or of the shorter note that a metre such as 7/8 is counted in."""
+    _, per_quarter = beats_per_bar(layout.time_signature or COMMON_TIME).as_integer_ratio()
+    return 60 / layout.bpm / per_quarter if layout.bpm else None
+
+
 def with_fixed_bars(layout: Layout) -> Layout:
     """With the metre that its bars are counted in, so that no other is chosen later and moves the bar lines."""
     return replace(layout, time_signature=layout.time_signature or COMMON_TIME) if layout.bpm else layout
@@ -42,6 +51,31 @@ def read_time(layout: Layout, time: Time, default_s: float) -> float:
     if not 0 <= seconds <= layout.duration_s + SAME_TIME_S:
         raise LayoutError(f"the time {seconds:g} s is outside the layout. Accepted: 0 to {layout.duration_s:g} s.")
     return seconds
+
+
+def nearest_beat_s(layout: Layout, time_s: float) -> float:
+    """Where the section that sounds at a time can be cut so that both parts keep its tempo.
+
+    A section is played in a whole number of beats, so a cut between two would hurry one part and drag the other.
+    """
+    beat_s = beat_length_s(layout)
+    section = next((each for each in layout.sections if each.start_s < time_s < each.end_s), None)
+    if beat_s is None or section is None:
+        return time_s
+    own_beat_s = section.duration_s / max(1, round(section.duration_s / beat_s))
+    near_s = round(time_s - math.remainder(time_s - section.start_s, own_beat_s), 3)
+    return next((edge_s for edge_s in (section.start_s, section.end_s) if abs(edge_s - near_s) < SAME_TIME_S), near_s)
+
+
+def on_beats(layout: Layout, *times_s: float) -> list[float]:
+    """Each time at its nearest beat, with a notice. Two that would then be one stay as they are."""
+    beats_s = [nearest_beat_s(layout, time_s) for time_s in times_s]
+    if len(set(beats_s)) < len(beats_s):
+        return list(times_s)
+    for time_s, beat_s in zip(times_s, beats_s, strict=True):
+        if abs(beat_s - time_s) > SAME_TIME_S:
+            log.warning("To keep the tempo steady, %s was moved to the beat at %s.", clock(time_s), clock(beat_s))
+    return beats_s
 
 
 def listed(text: str) -> list[str]:
@@ -80,13 +114,14 @@ def without_relations(section: Section) -> Section:
 
 
 def isolate(layout: Layout, region: Region) -> tuple[Layout, set[str]]:
-    """The layout with the named sections cut at the region's edges, and the ids of the sections inside it."""
+    """The layout with the named sections cut on a beat at each edge of the region, and the ids of those inside."""
     start_s, end_s = read_time(layout, region.start, 0), read_time(layout, region.end, layout.duration_s)
     if end_s <= start_s:
         raise LayoutError(f"the end of the range ({end_s:g} s) must come after its start ({start_s:g} s).")
     named = named_sections(layout, region.sections) or layout.sections
     if names_a_bar(region.start) or names_a_bar(region.end):
         layout = with_fixed_bars(layout)
+    start_s, end_s = on_beats(layout, start_s, end_s)
 
     def is_named_at(time_s: float) -> bool:
         return any(section.start_s <= time_s < section.end_s for section in named)

@@ -10,6 +10,7 @@ from musiclayout.layout.edits import change_intensity, change_roles
 from musiclayout.layout.form import rewrite_form
 from musiclayout.layout.region import Region, split_at
 from musiclayout.layout.retiming import fit_to_length, set_metadata
+from musiclayout.models.mini.grid import BeatGrid
 
 STRINGS = "strings:mid:sparse:high synth_strings:high:sparse:high"
 BAND = "strings:mid:med:med strings:high:sparse:low bass:low:med:high drums:low:dense:high"
@@ -40,6 +41,10 @@ def spans(layout):
 
 def roles(section):
     return " ".join(map(str, section.roles))
+
+
+def played_bpms(layout):
+    return [60 / span.beat_s for span in BeatGrid(replace(layout, key="C major")).spans]
 
 
 def changed_ids(layout):
@@ -129,6 +134,22 @@ def test_a_split_shares_out_the_lyrics_and_repeats_nothing():
     assert (first.id, first.lyrics, second.id, second.lyrics) == ("s1", "one", "s6", "two\nthree\nfour")
     assert second.prompt == "half-time"
     assert [each.family for each in split_at(SONG, 180).sections[4:6]] == ["fam_1", None]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda song: change_roles(song, "remove", "drums", Region(start=20.4, end=23.2)),
+        lambda song: rewrite_form(song, 20.4, "build 1, chorus 4"),
+    ],
+)
+def test_a_cut_between_two_beats_moves_to_one_and_keeps_the_tempo(edit, caplog):
+    assert {round(bpm) for bpm in played_bpms(edit(set_metadata(SONG, bpm=110, keep_bars=True)))} == {110}
+    assert caplog.messages[0] == "To keep the tempo steady, 0:20.4 was moved to the beat at 0:20.182."
+
+
+def test_a_range_within_one_beat_is_cut_as_typed():
+    assert spans(change_roles(SONG, "remove", "drums", Region(start=20, end=20.2)))[2] == ("verse", 20, 20.2)
 
 
 def test_a_form_at_the_end_is_added_and_its_repeats_share_a_family():
@@ -255,7 +276,7 @@ def test_any_form_follows_the_prefix_with_no_seam(bpm, share, labels):
     after_s = share * song.duration_s
     edited = rewrite_form(song, after_s, ", ".join(labels))
     assert [each.label for each in edited.sections[-len(labels) :]] == labels
-    assert edited.sections[-len(labels)].start_s == pytest.approx(after_s, abs=0.011)
+    assert edited.sections[-len(labels)].start_s == pytest.approx(after_s, abs=30 / bpm + 0.011)
     for each in edited.sections[len(edited.sections) - len(labels) + 1 :]:
         bars = each.start_s * bpm / 240
         assert bars == pytest.approx(round(bars), abs=0.002)
