@@ -16,8 +16,8 @@ from ..evaluation.pieces import Selection, built_in_pieces, pieces_to_hear, piec
 from ..evaluation.takes import TakeGenerator, check_playable
 from ..files import temporary_beside
 from ..generation import ComposeSettings, RenderSettings, Steering
+from ..generation.denoising import with_defaults
 from ..generation.processes import Processes
-from ..generation.render import with_defaults
 from ..generation.settings import MAX_SEED, check_range, parse_guidance, parse_steering
 from .model_choice import add_model_arguments, load_chosen_model
 from .outputs import add_output_folder, check_own_record

@@ -15,7 +15,8 @@ from ..models.progress import no_progress
 from ..planning import as_request
 from .compose import open_codes, settle_layout, write_codes
 from .conditions import Conditions
-from .render import play, render_latents, with_defaults
+from .denoising import render_latents, with_defaults
+from .render import play
 from .settings import ComposeSettings, RenderSettings, check_range, take_seeds
 from .take import Codes
 

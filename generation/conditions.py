@@ -16,6 +16,7 @@ class Conditions:
     lyrics: str = ""  # as typed; the networks get each section's own from the layout
     language: str = "unknown"
     timbre: Tensor | None = field(default=None, compare=False)
+    is_recording: bool = False  # the music is a user's own audio, and no LM wrote its codes
 
     @classmethod
     def of(cls, prompt: str | Request, language: str = "unknown") -> "Conditions":

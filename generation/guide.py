@@ -30,8 +30,17 @@ def cover(model: Model, sketch: Codes, progress: Progress) -> Codes:
         model_name=model.name,
         fingerprint=model.fingerprint,
         code_space=model.code_space,
-        guide=Guide(sketch.indices, sketch.code_space),
+        guide=Guide(sketch.indices, sketch.code_space, follower.guide_model().fingerprint),
     )
+
+
+def require_own_guide(model: Model, codes: Codes) -> None:
+    """A guide through another SoundFont would give the new sections other instruments than the rest."""
+    if codes.guide and not (player := _follower(model).guide_model()).has_fingerprint(codes.guide.fingerprint):
+        raise MusicLayoutError(
+            f"This take's guide was played by {player.name} with weights {codes.guide.fingerprint}, and it now has "
+            f"{player.fingerprint}. Load {model.name} with the same SoundFont as then."
+        )
 
 
 def _follower(model: Model) -> FollowsGuide:

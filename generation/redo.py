@@ -16,10 +16,11 @@ from ..layout import Layout, Section, SettledLayout
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
 from .compose import open_codes, write_codes
+from .denoising import render_latents
 from .flow_matching import Kept
-from .guide import code_writer, cover
+from .guide import code_writer, cover, require_own_guide
 from .looping import played_layout
-from .render import play, render_latents, require_own_weights
+from .render import play, require_own_weights
 from .revision import Revision, revise
 from .settings import derive_seed, take_seeds
 from .take import Codes, Take
@@ -43,6 +44,7 @@ def redo(
     Each version after the first is rendered when it is asked for, so going through many takes the memory of one or two.
     """
     require_own_weights(model, take)
+    require_own_guide(model, take.codes)
     seeds, revision, loop = take_seeds(seed, takes), revise(take, layout, sections), take.codes.settings.loop
     sources = _source_frames(model, revision, loop)
     splice = Splice(take.waveform, take.sample_rate, revision.clips(), revision.new.duration_s, loop)

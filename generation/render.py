@@ -1,6 +1,5 @@
 """From codes to audio."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,15 +10,12 @@ from ..audio.editing.level import fade_out, gain_under_ceiling
 from ..audio.editing.loop import close_loop
 from ..errors import MusicLayoutError
 from ..models.capabilities import GivesMidi, TakesTimbre
-from ..models.interface import Excerpt, Model
+from ..models.interface import Model
 from ..models.progress import Progress, no_progress
-from .flow_matching import Kept, sample, schedule
-from .guidance import Guidance
-from .settings import RenderSettings, SettledRenderSettings, derive_seed
-from .steering import song_text
+from .denoising import render_latents, require_finite, with_defaults
+from .settings import RenderSettings
 from .take import Codes, Take
 
-log = logging.getLogger(__name__)
 _FADE_OUT_S = 0.3
 
 
@@ -70,37 +66,6 @@ def require_own_weights(model: Model, take: Take) -> None:
         )
 
 
-def with_defaults(model: Model, settings: RenderSettings) -> SettledRenderSettings:
-    defaults = model.defaults
-    guidance = settings.guidance or defaults.guidance
-    if defaults.guidance_is_distilled and tuple(guidance) != (1, 1, 1):
-        log.warning("%s was distilled to need no guidance. Scales other than 1,1,1 may spoil its sound.", model.name)
-    steps, shift = settings.steps or defaults.steps, settings.shift or defaults.shift
-    return SettledRenderSettings(guidance, steps, shift, settings.seed)
-
-
-def render_latents(
-    model: Model,
-    codes: Codes,
-    settings: SettledRenderSettings,
-    progress: Progress,
-    kept: Kept | None = None,
-    excerpt: Excerpt | None = None,
-) -> Tensor:
-    """Those of the whole song, or of one `excerpt`. `kept` covers the same frames."""
-    if codes.code_space != model.code_space:
-        raise MusicLayoutError(f"These codes were written by {codes.model_name}, so {model.name} cannot render them.")
-    excerpt = excerpt or Excerpt(range(len(codes.indices)), codes.played_layout)
-    layout, frames = excerpt.layout, excerpt.frames
-    guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
-    text, timbre = song_text(codes.conditions, layout, codes.settings.steering), codes.conditions.timbre
-    with model.denoiser(text, layout, codes.indices[frames.start : frames.stop], guidance.branches, timbre) as denoiser:
-        seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds) + frames.start
-        latents = sample(denoiser, guidance, schedule(settings.steps, settings.shift), seed, progress, kept)
-    _require_finite(latents, model, "latents")
-    return latents
-
-
 def play(
     model: Model, codes: Codes, latents: Tensor, progress: Progress, spans: Sequence[range] | None = None
 ) -> Tensor:
@@ -112,15 +77,7 @@ def play(
         if codes.settings.loop:  # it opens with what follows its end
             spans = [*spans, range(n_samples, round(played.duration_s * model.sample_rate))]
         waveform = model.decode_spans(latents, played, spans, progress)
-    _require_finite(waveform, model, "audio")
+    require_finite(waveform, model, "audio")
     if codes.settings.loop:
         return close_loop(waveform, n_samples, model.sample_rate)
     return fade_out(waveform[:, :n_samples].contiguous(), min(round(_FADE_OUT_S * model.sample_rate), n_samples // 10))
-
-
-def _require_finite(values: Tensor, model: Model, what: str) -> None:
-    if not torch.stack(values.aminmax()).isfinite().all():
-        raise MusicLayoutError(
-            f"{model.name} gave {what} with values that are not finite, so nothing was saved. "
-            "Lower the guidance, or check the model's files."
-        )

@@ -16,6 +16,7 @@ class Guide:
 
     indices: Tensor
     code_space: str
+    fingerprint: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,6 +48,8 @@ class _Record(BaseModel):
     sample_rate: int
     n_samples: int
     guide_code_space: str = ""
+    guide_fingerprint: str = ""
+    is_recording: bool = False
 
 
 def check_audio_suffix(path: Path) -> None:
@@ -88,7 +90,9 @@ def load_take(path: str | Path) -> Take:
     waveform, sample_rate = read_audio(path)
     composer, renderer = record.composed_by, record.rendered_by
     codes = Codes(
-        Conditions(record.prompt, record.caption, record.lyrics, record.language, tensors.get("timbre")),
+        Conditions(
+            record.prompt, record.caption, record.lyrics, record.language, tensors.get("timbre"), record.is_recording
+        ),
         layout,
         tensors["codes"].long(),
         record.seed,
@@ -97,7 +101,9 @@ def load_take(path: str | Path) -> Take:
         composer.fingerprint,
         record.code_space,
         record.redo_seeds,
-        Guide(tensors["guide"].long(), record.guide_code_space) if "guide" in tensors else None,
+        Guide(tensors["guide"].long(), record.guide_code_space, record.guide_fingerprint)
+        if "guide" in tensors
+        else None,
     )
     return Take(
         codes,
@@ -176,6 +182,8 @@ def _pack(take: Take) -> bytes:
         rendered_by=_Weights(name=take.model_name, fingerprint=take.fingerprint),
         code_space=codes.code_space,
         guide_code_space=codes.guide.code_space if codes.guide else "",
+        guide_fingerprint=codes.guide.fingerprint if codes.guide else "",
+        is_recording=conditions.is_recording,
         gain=take.gain,
         sample_rate=take.sample_rate,
         n_samples=take.waveform.shape[1],

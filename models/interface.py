@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..layout import Layout, Section, SettledLayout
 from .progress import Progress
+from .wording import KEYWORDS, Wording
 
 Option = TypeVar("Option")
 Pick = Callable[[Tensor], int]
@@ -27,6 +28,8 @@ class Defaults:
     projected_guidance: bool  # APG
     lm_guidance: float
     guidance_is_distilled: bool = False
+    temperature: float = 0.9  # this and top_p are the paper's
+    top_p: float = 0.95
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,7 @@ class Model(ABC):
     sings: bool
     reads_layouts: bool
     """Whether the LM was trained on layouts. One that was not has to be steered."""
+    wording: Wording = KEYWORDS
 
     @property
     @abstractmethod

@@ -1,5 +1,8 @@
 """Layouts put into the everyday words that captions and section tags use."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 from ..layout import Role, Section
 
 INSTRUMENT_NAMES = {
@@ -34,6 +37,16 @@ _ENERGY_WORDS = {"low": "soft", "high": "powerful"}
 DENSITY_WORDS = {"sparse": "sparse", "dense": "busy"}
 
 
+@dataclass(frozen=True)
+class Wording:
+    """How a layout is said in the kind of text that a model was trained on."""
+
+    tag: Callable[[Section], str]
+    section_caption: Callable[[str, Section], str]  # from the song's caption
+    instrumental_caption: Callable[[str], str]
+    keeps_typed_tags: bool
+
+
 def label_name(label: str) -> str:
     return _TAG_NAMES.get(label, label.title())
 
@@ -49,6 +62,15 @@ def describe_roles(section: Section) -> str:
 
 
 def section_tag(section: Section) -> str:
-    """ "[Verse - piano, bass]", the form of ACE-Step's example songs. Longer tags are said to confuse it."""
+    """ "[Verse - piano, bass]"."""
     instruments = dict.fromkeys(INSTRUMENT_NAMES[role.instrument] for role in section.roles)
     return f"[{label_name(section.label)} - {', '.join(instruments)}]"
+
+
+def _listed(caption: str, section: Section) -> str:
+    phrases = caption, section.prompt, describe_roles(section)
+    return ", ".join(filter(None, (phrase.strip(" ,.\n") for phrase in phrases)))
+
+
+KEYWORDS = Wording(section_tag, _listed, lambda caption: caption, keeps_typed_tags=False)
+"""Lists of every instrument, for a model that reads words one by one."""

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from ...errors import MusicLayoutError
 from ...files import atomic_write
 from ...generation import Codes, ComposeSettings, Conditions, RenderSettings
-from ...generation.render import render_latents, with_defaults
+from ...generation.denoising import render_latents, with_defaults
 from ...layout import Layout, bar_seconds
 from ...midi.reading import MIDI_SUFFIXES
 from ...models.mini.model import MiniModel

@@ -1,0 +1,56 @@
+"""From codes to latents."""
+
+import logging
+
+import torch
+from torch import Tensor
+
+from ..errors import MusicLayoutError
+from ..models.interface import Excerpt, Model
+from ..models.progress import Progress
+from .flow_matching import Kept, sample, schedule
+from .guidance import Guidance
+from .settings import RenderSettings, SettledRenderSettings, derive_seed
+from .steering import song_text
+from .take import Codes
+
+log = logging.getLogger(__name__)
+
+
+def with_defaults(model: Model, settings: RenderSettings) -> SettledRenderSettings:
+    defaults = model.defaults
+    guidance = settings.guidance or defaults.guidance
+    if defaults.guidance_is_distilled and tuple(guidance) != (1, 1, 1):
+        log.warning("%s was distilled to need no guidance. Scales other than 1,1,1 may spoil its sound.", model.name)
+    steps, shift = settings.steps or defaults.steps, settings.shift or defaults.shift
+    return SettledRenderSettings(guidance, steps, shift, settings.seed)
+
+
+def render_latents(
+    model: Model,
+    codes: Codes,
+    settings: SettledRenderSettings,
+    progress: Progress,
+    kept: Kept | None = None,
+    excerpt: Excerpt | None = None,
+) -> Tensor:
+    """Those of the whole song, or of one `excerpt`. `kept` covers the same frames."""
+    if codes.code_space != model.code_space:
+        raise MusicLayoutError(f"These codes were written by {codes.model_name}, so {model.name} cannot render them.")
+    excerpt = excerpt or Excerpt(range(len(codes.indices)), codes.played_layout)
+    layout, frames = excerpt.layout, excerpt.frames
+    guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
+    text, timbre = song_text(codes.conditions, layout, codes.settings.steering), codes.conditions.timbre
+    with model.denoiser(text, layout, codes.indices[frames.start : frames.stop], guidance.branches, timbre) as denoiser:
+        seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds) + frames.start
+        latents = sample(denoiser, guidance, schedule(settings.steps, settings.shift), seed, progress, kept)
+    require_finite(latents, model, "latents")
+    return latents
+
+
+def require_finite(values: Tensor, model: Model, what: str) -> None:
+    if not torch.stack(values.aminmax()).isfinite().all():
+        raise MusicLayoutError(
+            f"{model.name} gave {what} with values that are not finite, so nothing was saved. "
+            "Lower the guidance, or check the model's files."
+        )
