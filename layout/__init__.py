@@ -5,9 +5,9 @@ from .formats import parse_layout, read_layout, write_layout
 from .json_format import to_json
 from .keys import KEYS, Key, parse_key
 from .paper_block import round_to_seconds, to_layout_block
-from .structure import MAX_SECTIONS, Layout, Role, Section, SettledLayout
+from .structure import MAX_SECTIONS, Layout, Marker, Role, Section, SettledLayout
 from .text_format import to_text
-from .time import MAX_BPM, MIN_BPM, bar_seconds, beats_per_bar, parse_time, parse_time_signature
+from .time import MAX_BPM, MIN_BPM, Timebase, bar_seconds, beats_per_bar, parse_time, parse_time_signature
 from .vocabulary import CHANGES, DENSITIES, ENERGIES, FAMILY_ROLES, INSTRUMENTS, LABELS, REGISTERS, TEXTURES, VARIATIONS
 
 __all__ = [
@@ -27,9 +27,11 @@ __all__ = [
     "Key",
     "Layout",
     "LayoutError",
+    "Marker",
     "Role",
     "Section",
     "SettledLayout",
+    "Timebase",
     "bar_seconds",
     "beats_per_bar",
     "parse_key",

@@ -8,7 +8,7 @@ from .errors import LayoutError, shown, unknown
 from .structure import OPTIONAL_VOCABULARIES, Role, Section
 from .vocabulary import LABELS, respelled
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which added the fields of `sync_fields`. A layout without them is written as version 1
 PAPER_ID = re.compile(r"s[0-9]+")
 PAPER_FAMILY = re.compile(r"fam_[0-9]+")
 
@@ -34,8 +34,14 @@ def read_fields(pairs: Iterable[tuple[str, Any]], names: Sequence[str], required
 
 
 def check_version(version: object) -> None:
-    if str(version).strip() not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
-        raise LayoutError(f"unknown format version {shown(version)}. This release reads version {FORMAT_VERSION}.")
+    if str(version).strip().removesuffix(".0") not in map(str, range(1, FORMAT_VERSION + 1)):
+        raise LayoutError(
+            f"unknown format version {shown(version)}. This release reads up to version {FORMAT_VERSION}."
+        )
+
+
+def plain_number(number: float) -> float:
+    return int(number) if number == int(number) else float(number)
 
 
 def read_name(value: Any) -> Any:

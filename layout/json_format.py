@@ -6,12 +6,13 @@ from itertools import count
 from typing import Any, NoReturn
 
 from .errors import LayoutError, in_section, shown
-from .fields import FORMAT_VERSION, check_version, read_fields, read_name, read_section
+from .fields import FORMAT_VERSION, check_version, plain_number, read_fields, read_name, read_section
 from .structure import OPTIONAL_VOCABULARIES, Layout, Role, Section, check_section_count
-from .time import COMMON_TIME, bar_seconds, names_a_bar, parse_bpm, parse_time
+from .sync_fields import SYNC_FIELDS, read_sync, read_timebase, sync_values, written_times
+from .time import COMMON_TIME, Timebase, bar_seconds, names_a_bar, parse_bpm, parse_time
 from .vocabulary import squeezed
 
-LAYOUT_FIELDS = ("$schema", "version", "bpm", "key", "time_signature", "sections")
+LAYOUT_FIELDS = ("$schema", "version", "bpm", "key", "time_signature", *SYNC_FIELDS, "sections")
 REQUIRED_FIELDS = ("start", "end", "label", "roles")
 SECTION_FIELDS = ("id", *REQUIRED_FIELDS, "family", *OPTIONAL_VOCABULARIES, "prompt", "lyrics")
 ROLE_FIELDS = ("instrument", "register", "density", "energy")
@@ -25,7 +26,7 @@ class _Object(tuple[tuple[str, Any], ...]):
 
 
 def from_json(text: str) -> Layout:
-    document = _load(text)
+    document = load_json(text)
     if not isinstance(document, _Object):
         raise LayoutError('A JSON layout is an object with a list of sections: {"sections": [...]}.')
     # Before the fields are read, since a later version may have others.
@@ -39,30 +40,30 @@ def from_json(text: str) -> Layout:
 
     bpm = parse_bpm(fields["bpm"]) if "bpm" in fields else None
     time_signature = fields.get("time_signature")
-    if time_signature is None and any(names_a_bar(entry.get(edge)) for entry in entries for edge in ("start", "end")):
+    times = [*(entry.get(edge) for entry in entries for edge in ("start", "end")), *written_times(fields)]
+    if time_signature is None and any(map(names_a_bar, times)):
         time_signature = COMMON_TIME  # kept, so that no other metre is chosen later and moves the bar lines
     bar_s = bar_seconds(bpm, time_signature) if bpm and time_signature else None
-    sections = (_section(entry, section_id, bar_s) for entry, section_id in zip(entries, _ids(entries), strict=True))
-    return Layout(tuple(sections), bpm, fields.get("key"), time_signature)
+    timebase = read_timebase(fields)
+    sections = (_section(entry, name, bar_s, timebase) for entry, name in zip(entries, _ids(entries), strict=True))
+    return Layout(tuple(sections), bpm, fields.get("key"), time_signature, **read_sync(fields, bar_s))
 
 
 def to_json(layout: Layout) -> str:
     """The canonical form: times in seconds, and only the fields that were written."""
+    sync = sync_values(layout)
     header = {
-        "version": FORMAT_VERSION,
+        "version": FORMAT_VERSION if sync else 1,
         "bpm": layout.bpm and plain_number(layout.bpm),
         "key": layout.key,
         "time_signature": layout.time_signature,
+        **sync,
     }
     sections = ",\n".join(map(_section_json, layout.sections))
     return "{\n  " + _members(header, ",\n  ") + ',\n  "sections": [\n' + sections + "\n  ]\n}\n"
 
 
-def plain_number(number: float) -> float:
-    return int(number) if number == int(number) else float(number)
-
-
-def _load(text: str) -> Any:
+def load_json(text: str) -> Any:
     def refuse(constant: str) -> NoReturn:
         raise LayoutError(f"The layout holds {constant}. Every number must be finite.")
 
@@ -95,10 +96,10 @@ def _ids(entries: list[_Object]) -> list[str]:
     return ids
 
 
-def _section(entry: _Object, section_id: str, bar_s: float | None) -> Section:
+def _section(entry: _Object, section_id: str, bar_s: float | None, timebase: Timebase | None) -> Section:
     with in_section(section_id):
         fields = read_fields(entry, SECTION_FIELDS, REQUIRED_FIELDS)
-        start_s, end_s = parse_time(fields["start"], bar_s), parse_time(fields["end"], bar_s)
+        start_s, end_s = (parse_time(fields[edge], bar_s, timebase) for edge in ("start", "end"))
         roles = re.split(r"[|,]", fields["roles"]) if isinstance(fields["roles"], str) else fields["roles"]
         if not isinstance(roles, list):
             raise LayoutError(f'roles must be a list, such as ["drums:low:dense:high"], not {shown(roles)}.')

@@ -1,5 +1,6 @@
 """The Layout and its parts. They are immutable, and one that exists is valid."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from . import derive
 from .errors import LayoutError, shown
 from .instrument_names import unknown_instrument
 from .keys import parse_key
-from .time import MAX_DURATION_S, check_bpm, is_number, parse_time_signature
+from .time import MAX_DURATION_S, Timebase, check_bpm, is_number, parse_time_signature
 from .vocabulary import (
     CHANGES,
     DENSITIES,
@@ -27,6 +28,9 @@ from .vocabulary import (
 
 MAX_SECTIONS = 256
 MAX_NAME_LENGTH = 64
+MAX_MARKERS = 2000  # of each kind: hits, cuts and markers
+MAX_MARKER_NAME_LENGTH = 100
+_MAX_CLIP_NAME_LENGTH = 500
 OPTIONAL_VOCABULARIES = {"variation": VARIATIONS, "texture": TEXTURES, "change": CHANGES, "family_role": FAMILY_ROLES}
 _ROUNDING_S = 1e-6  # sums of bar lengths disagree by less than this
 
@@ -107,11 +111,8 @@ class Section:
         return self.end_s - self.start_s
 
     def _check_times(self) -> None:
-        for name, seconds in (("start", self.start_s), ("end", self.end_s)):
-            if not (is_number(seconds) and 0 <= seconds <= MAX_DURATION_S):
-                raise LayoutError(
-                    f"{name} is {shown(seconds)}. Accepted: 0 to {MAX_DURATION_S} seconds (an hour).", self.id
-                )
+        _check_time("start", self.start_s, self.id)
+        _check_time("end", self.end_s, self.id)
         if self.end_s <= self.start_s:
             raise LayoutError(f"its end ({self.end_s:g} s) must come after its start ({self.start_s:g} s).", self.id)
 
@@ -130,14 +131,36 @@ class Section:
             taken.add((role.instrument, role.register))
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class Marker:
+    """A point in time, with a name if it has one."""
+
+    time_s: float
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        _check_time("the time of a hit or a marker", self.time_s)
+        _check_line("the name", self.name, MAX_MARKER_NAME_LENGTH)
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Sections in time order. A gap between two is a rest. Tempo, key and metre are None until they are settled."""
+    """Sections in time order. A gap between two is a rest. Tempo, key and metre are None until they are settled.
+
+    Hits, the sting, cuts and markers count from the start of the song, whatever the sections do. They may lie past
+    the end, so that an edit which shortens the song loses none. `hits.accents` gives those that are played.
+    """
 
     sections: tuple[Section, ...]
     bpm: float | None = None
     key: str | None = None
     time_signature: str | None = None
+    hits: tuple[Marker, ...] = ()
+    sting_s: float | None = None  # the last accent, after which the music only rings out
+    timebase: Timebase | None = None
+    cuts_s: tuple[float, ...] = ()  # the picture's. These and the markers are shown and snapped to, and not heard
+    markers: tuple[Marker, ...] = ()
+    clip: str = ""  # the name of the video, by which the editor finds it. The library never opens it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sections", tuple(self.sections))
@@ -149,6 +172,8 @@ class Layout:
         if self.time_signature is not None:
             object.__setattr__(self, "time_signature", parse_time_signature(self.time_signature))
         self._check_identities()
+        self._sort_points()
+        _check_line("the clip's name", self.clip, _MAX_CLIP_NAME_LENGTH)
         for before, after in pairwise(self.sections):
             _check_order(before, after)
 
@@ -203,6 +228,19 @@ class Layout:
     def _indices(self) -> Mapping[str, int]:
         return {section.id: index for index, section in enumerate(self.sections)}
 
+    def _sort_points(self) -> None:
+        if self.sting_s is not None:
+            _check_time("the sting", self.sting_s)
+        for cut_s in self.cuts_s:
+            _check_time("a cut", cut_s)
+        for field in ("hits", "cuts_s", "markers"):
+            points, name = getattr(self, field), field.removesuffix("_s")
+            if len(points) > MAX_MARKERS:
+                raise LayoutError(f"The layout has {len(points)} {name}. The limit is {MAX_MARKERS}.")
+            if field != "cuts_s" and not all(isinstance(point, Marker) for point in points):
+                raise LayoutError(f"Each of the {name} must be a Marker, such as Marker(21.5).")
+            object.__setattr__(self, field, tuple(sorted(set(points))))
+
     def _check_identities(self) -> None:
         ids, families = set(), set()
         for section in self.sections:
@@ -229,6 +267,16 @@ class SettledLayout(Layout):
 def check_section_count(n_sections: int) -> None:
     if not 1 <= n_sections <= MAX_SECTIONS:
         raise LayoutError(f"The layout has {n_sections} sections. Accepted: 1 to {MAX_SECTIONS} sections.")
+
+
+def _check_time(what: str, seconds: float, section_id: str | None = None) -> None:
+    if not (is_number(seconds) and 0 <= seconds <= MAX_DURATION_S):
+        raise LayoutError(f"{what} is {shown(seconds)}. Accepted: 0 to {MAX_DURATION_S} seconds (an hour).", section_id)
+
+
+def _check_line(what: str, text: object, most: int) -> None:
+    if not (isinstance(text, str) and len(text) <= most and not re.search("[\0-\x1f\ud800-\udfff]", text)):
+        raise LayoutError(f"{what} {shown(text)} must be one line of up to {most} characters.")
 
 
 def _check_name(what: str, name: object, section_id: str | None) -> None:

@@ -11,19 +11,20 @@ from dataclasses import replace
 from typing import Any
 
 from .errors import LayoutError, in_section, shown
-from .fields import check_version, read_fields
-from .json_format import plain_number
+from .fields import FORMAT_VERSION, check_version, plain_number, read_fields
+from .json_format import load_json
 from .paper_block import from_layout_block, paper_names, round_to_seconds, to_layout_block
 from .structure import OPTIONAL_VOCABULARIES, Layout, Section
+from .sync_fields import SYNC_FIELDS, read_sync, sync_values
 from .time import parse_bpm
 
 _HEADER = re.compile(r"\s*<think>(.*?)</think>", re.IGNORECASE | re.DOTALL)
-_LAYOUT_FIELDS = ("version", "bpm", "key", "time_signature", "written")
+_LAYOUT_FIELDS = ("version", "bpm", "key", "time_signature", *SYNC_FIELDS, "written")
 _SECTION_FIELDS = ("id", "family", "prompt", "lyrics")
 
 
 def to_text(layout: Layout) -> str:
-    """Times are rounded to whole seconds, as `round_to_seconds` does. Nothing else is lost."""
+    """Sections are rounded to whole seconds, as `round_to_seconds` does. Nothing else is lost."""
     layout = round_to_seconds(layout)
     block = to_layout_block(layout)
     metadata = {
@@ -32,6 +33,8 @@ def to_text(layout: Layout) -> str:
         "time_signature": layout.time_signature,
     }
     lines = [f"{name}: {value}" for name, value in metadata.items() if value]
+    if sync := sync_values(layout):
+        lines = [f"version: {FORMAT_VERSION}", *lines, *(f"{name}: {_quoted(value)}" for name, value in sync.items())]
     written = []
     for section, (section_id, family) in zip(layout.sections, paper_names(layout), strict=True):
         in_block = {"id": section_id, "family": family}
@@ -56,16 +59,17 @@ def from_text(text: str) -> Layout:
         layout = block
     sections = tuple(_with_header(section, by_section.get(section.id, [])) for section in layout.sections)
     bpm = parse_bpm(fields["bpm"]) if "bpm" in fields else None
-    return Layout(sections, bpm, fields.get("key"), fields.get("time_signature"))
+    as_json = {name: load_json(fields[name]) for name in SYNC_FIELDS if fields.get(name, "").startswith(("[", '"'))}
+    return Layout(sections, bpm, fields.get("key"), fields.get("time_signature"), **read_sync(fields | as_json, None))
 
 
 def _joined(header_lines: list[str], block: str) -> str:
     return "\n".join(["<think>", *header_lines, "</think>", block] if header_lines else [block]) + "\n"
 
 
-def _quoted(text: str) -> str:
+def _quoted(value: object) -> str:
     """One line that holds no tag, whatever the user wrote."""
-    return json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")
+    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
 
 
 def _derivable(layout: Layout, section: Section) -> list[str]:
@@ -97,7 +101,8 @@ def _read_header(text: str) -> tuple[dict[str, str], dict[str, list[tuple[str, s
         if not colon:
             raise LayoutError(f"<think> has the line {shown(line.strip())}. Write one 'name: value' a line.")
         section_id, _, name = name.strip().lower().rpartition(".")
-        pairs.setdefault(section_id, []).append((name, value.strip() if section_id else value.strip().strip("\"'")))
+        is_json = section_id or name == "clip"
+        pairs.setdefault(section_id, []).append((name, value.strip() if is_json else value.strip().strip("\"'")))
     own = pairs.pop("")
     if "version" in dict(own):
         check_version(dict(own)["version"])

@@ -154,7 +154,7 @@ def test_input_as_people_type_it(clean, old, new):
         (SONG, ": 58", ": " + "9" * 5000, "s3", "an hour"),
         (SONG, ": 58", ": NaN", None, "NaN"),
         (SONG, ": 58", ": " + "[" * 200_000, None, "nested too deeply"),
-        (SONG, '"version": 1', '"version": 2, "new": 0', None, "version 2"),
+        (SONG, '"version": 1', '"version": 3, "new": 0', None, "version 3"),
         (SONG, "120", "500", None, "30 to 300"),
         (SONG, "  ]", ",]", None, "Not valid JSON at line 1"),
         (SONG, "half", "x" * 1_000_000, None, "1 MB"),
