@@ -10,6 +10,7 @@ from .ranking import check, rank
 from .redo import redo
 from .render import encode_timbre, midi_of, render
 from .settings import ComposeSettings, RenderSettings, Steering
+from .stems import stems_of
 from .sung_words import lrc_of
 from .take import Codes, Take
 from .take_file import load_take, save_take
@@ -35,4 +36,5 @@ __all__ = [
     "redo",
     "render",
     "save_take",
+    "stems_of",
 ]

@@ -77,7 +77,13 @@ def play(
         if codes.settings.loop:  # it opens with what follows its end
             spans = [*spans, range(n_samples, round(played.duration_s * model.sample_rate))]
         waveform = model.decode_spans(latents, played, spans, progress)
+    return ended(model, codes, waveform)
+
+
+def ended(model: Model, codes: Codes, waveform: Tensor) -> Tensor:
+    """Decoded audio at the layout's length, with its last fade or its loop closed."""
     require_finite(waveform, model, "audio")
+    n_samples = round(codes.layout.duration_s * model.sample_rate)
     if codes.settings.loop:
         return close_loop(waveform, n_samples, model.sample_rate)
     return fade_out(waveform[:, :n_samples].contiguous(), min(round(_FADE_OUT_S * model.sample_rate), n_samples // 10))

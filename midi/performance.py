@@ -18,13 +18,17 @@ _CLOCKS_PER_WHOLE_NOTE = 96
 
 @dataclass(frozen=True)
 class Part:
-    name: str
+    name: str  # its first word is the instrument
     program: int  # General MIDI, from 0; for drums, the kit
     is_drums: bool
     volume: int
     pan: int
     reverb: int
     notes: np.ndarray  # [n, 4]: start and end in beats, pitch, velocity
+
+    @property
+    def instrument(self) -> str:
+        return self.name.partition(" ")[0]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,6 @@ from .performance import Part, Passage, Performance, midi_bytes, split_into_port
 SAMPLE_RATE = 48_000
 WHOLE_SONG = ((0, np.inf),)
 TAIL_S = 3.0  # for the last notes of a stretch, and their reverberation, to die away
-_STRETCH_S = 20  # at least. It is fixed, so that a song is the same on any number of cores
 _MAX_PROCESSES = 8
 _FULL_SCALE = 2**15
 _CHILD = """
@@ -72,8 +71,13 @@ def synthesize(
     n_samples: int,
     wanted_s: Sequence[tuple[float, float]] = WHOLE_SONG,
     report: Report = _no_report,
+    shortest_stretch_s: float = 0,
 ) -> np.ndarray:
-    """Float32 [2, n_samples] at SAMPLE_RATE. Notes that cannot be heard within any of `wanted_s` may be left out."""
+    """Float32 [2, n_samples] at SAMPLE_RATE. Notes that cannot be heard within any of `wanted_s` may be left out.
+
+    The synthesiser rounds times to blocks of 64 samples, counted from the start of a stretch. By default each passage
+    is a stretch, so it has the same samples wherever it stands and whatever else is played.
+    """
 
     def port_file(stretch: Performance, port: list[tuple[int, Part]], softer: int) -> bytes:
         parts = [replace(part, volume=round(part.volume / softer)) for _, part in port]
@@ -81,8 +85,9 @@ def synthesize(
 
     files = [
         (start_s, partial(port_file, stretch, port))
-        for start_s, stretch in _stretches(performance, wanted_s)
+        for start_s, stretch in _stretches(performance, wanted_s, shortest_stretch_s)
         for port in split_into_ports(stretch.parts)
+        if port
     ]
     return _mix(files, soundfont, n_samples, report)
 
@@ -92,7 +97,7 @@ def mix_ports(ports: Iterable[PortFile], soundfont: Path, n_samples: int) -> np.
 
 
 def _stretches(
-    performance: Performance, wanted_s: Sequence[tuple[float, float]]
+    performance: Performance, wanted_s: Sequence[tuple[float, float]], shortest_s: float
 ) -> Iterator[tuple[float, Performance]]:
     """Runs of whole passages, each with its start. No note is held from one passage into the next."""
     passages = performance.passages
@@ -106,7 +111,7 @@ def _stretches(
     for stop in range(1, len(passages) + 1):
         if not is_wanted[first]:
             first = stop
-        elif stop == len(passages) or not is_wanted[stop] or times_s[stop] - times_s[first] >= _STRETCH_S:
+        elif stop == len(passages) or not is_wanted[stop] or times_s[stop] - times_s[first] >= shortest_s:
             yield times_s[first], _excerpt(performance, passages[first:stop], beats[stop])
             first = stop
 

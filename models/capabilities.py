@@ -1,11 +1,16 @@
 """What only some models can do. Ask with `isinstance`, or with `issubclass` before a model is loaded."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol, runtime_checkable
 
 from torch import Tensor
 
 from ..layout import SettledLayout
-from .interface import Model
+from .interface import Branch, Denoiser, Model, Text
+from .progress import Progress
+
+Stems = Iterator[tuple[str, Tensor]]
 
 
 @runtime_checkable
@@ -29,3 +34,24 @@ class FollowsGuide(Protocol):
 
     def tokenize(self, waveform: Tensor, sample_rate: int, layout: SettledLayout) -> Tensor:
         """The codes [frames, codebooks] of audio as long as `layout`."""
+
+
+@runtime_checkable
+class PlaysStems(Protocol):
+    """It can play each instrument of a take alone."""
+
+    def play_stems(self, latents: Tensor, layout: SettledLayout, fingerprint: str, progress: Progress) -> Stems:
+        """What `decode` gave for the take with this fingerprint, an instrument at a time."""
+
+
+@runtime_checkable
+class ExtractsStems(Protocol):
+    """Its DiT can draw one stem out of a mix. What no stem takes is the remainder."""
+
+    def stem_names(self, layout: SettledLayout) -> list[str]:
+        """The stems to look for. It raises if this checkpoint cannot extract any."""
+
+    def stem_denoiser(
+        self, name: str, text: Text, layout: SettledLayout, mix: Tensor, branches: Sequence[Branch]
+    ) -> AbstractContextManager[Denoiser]:
+        """For the latents of one stem, given those of the `mix`."""

@@ -6,6 +6,7 @@ It always runs on the CPU: it is too small to gain from a GPU, and so it never e
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,8 +14,9 @@ import torch
 from torch import Tensor
 
 from ...layout import Layout, Section, SettledLayout
-from ...midi.performance import midi_bytes
+from ...midi.performance import Performance, midi_bytes
 from ...midi.synthesis import SAMPLE_RATE, WHOLE_SONG, default_soundfont, soundfont_bytes, soundfont_digest, synthesize
+from ..capabilities import Stems
 from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanWriter, Text
 from ..progress import Progress, no_progress
 from .codec import LATENT_CHANNELS
@@ -29,6 +31,7 @@ from .score import Score
 from .storage import MiniFolder
 
 _MAKE_UP_GAIN = 2.5  # the synthesiser leaves much headroom; this puts a full band's peaks near full scale
+_STRETCH_OF_RELEASE_0_1_S = 20
 
 
 class MiniModel(Model):
@@ -118,8 +121,25 @@ class MiniModel(Model):
         progress: Progress = no_progress,
         wanted_s: Sequence[tuple[float, float]] = WHOLE_SONG,
     ) -> Tensor:
-        performance, n_samples = perform(score, BeatGrid(layout)), math.ceil(layout.duration_s * SAMPLE_RATE)
-        samples = synthesize(performance, self.soundfont, n_samples, wanted_s, partial(progress, "decoding"))
+        return self._synthesized(perform(score, BeatGrid(layout)), layout, progress, wanted_s)
+
+    def play_stems(self, latents: Tensor, layout: SettledLayout, fingerprint: str, progress: Progress) -> Stems:
+        performance = perform(self.score(latents), BeatGrid(layout))
+        stretch_s = 0 if fingerprint == self.fingerprint else _STRETCH_OF_RELEASE_0_1_S
+        for instrument in dict.fromkeys(role.instrument for section in layout.sections for role in section.roles):
+            alone = replace(performance, parts=[part for part in performance.parts if part.instrument == instrument])
+            yield instrument, self._synthesized(alone, layout, progress, WHOLE_SONG, stretch_s)
+
+    def _synthesized(
+        self,
+        performance: Performance,
+        layout: Layout,
+        progress: Progress,
+        wanted_s: Sequence[tuple[float, float]],
+        stretch_s: float = 0,
+    ) -> Tensor:
+        n_samples, report = math.ceil(layout.duration_s * SAMPLE_RATE), partial(progress, "decoding")
+        samples = synthesize(performance, self.soundfont, n_samples, wanted_s, report, stretch_s)
         return torch.from_numpy(samples).mul_(_MAKE_UP_GAIN)
 
     def midi(self, latents: Tensor, layout: SettledLayout, loop: bool) -> bytes:

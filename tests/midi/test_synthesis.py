@@ -49,4 +49,4 @@ def test_it_reports_each_stretch_and_can_be_cancelled_between_them():
 
     with pytest.raises(KeyboardInterrupt):
         play(report=report)
-    assert reports == [(0, 2), (1, 2)]
+    assert reports == [(0, 4), (1, 4)]
