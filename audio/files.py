@@ -1,11 +1,10 @@
-"""Reading any recording, and writing 24-bit WAV and FLAC files that carry markers and a block of our own data."""
+"""Reading any recording, and the blocks of our own data that WAV and FLAC files may carry."""
 
 import io
 import struct
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,35 +19,9 @@ SUFFIXES = (".wav", ".flac")
 AUDIO_SUFFIXES = (*SUFFIXES, ".aif", ".aiff", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma", ".caf", ".mka")
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mts", ".mxf")
 RECORDING_SUFFIXES = (*AUDIO_SUFFIXES, *VIDEO_SUFFIXES)  # what is looked for in a folder
-_OUR_ID = b"mlay"  # names our RIFF chunk and our FLAC application block
-_FLAC_APPLICATION, _FLAC_COMMENTS, _FLAC_LAST_BLOCK = 2, 4, 0x80
+TAKE_ID, LAYOUT_ID = b"mlay", b"mlyt"  # name our RIFF chunks and our FLAC application blocks
+FLAC_APPLICATION, FLAC_LAST_BLOCK = 2, 0x80
 _ID3_HEADER_BYTES, _ID3_HAS_FOOTER = 10, 0x10
-
-
-@dataclass(frozen=True)
-class Marker:
-    name: str
-    first_sample: int
-    n_samples: int
-
-
-def encode_audio(
-    waveform: np.ndarray, sample_rate: int, suffix: str, attachment: bytes, markers: Sequence[Marker], loop: bool
-) -> bytes:
-    """The file for `waveform` [channels, samples]. Only WAV has a standard place for markers."""
-    if suffix.lower() not in SUFFIXES:
-        raise MusicLayoutError(f"Unknown audio format {suffix!r}. Accepted: {', '.join(SUFFIXES)}.")
-    # Quantised here, so that samples read from such a file are written back unchanged.
-    samples = np.rint(waveform.T * 2**23).clip(-(2**23), 2**23 - 1).astype(np.int32) << 8
-    file = io.BytesIO()
-    soundfile.write(file, samples, sample_rate, subtype="PCM_24", format=suffix[1:])
-    plain = file.getvalue()
-    if suffix.lower() == ".flac":
-        # Game engines, such as RPG Maker, read a loop from these tags, in samples.
-        tags = ["LOOPSTART=0", f"LOOPLENGTH={len(samples)}"] if loop else []
-        return _flac_with(plain, _OUR_ID + attachment, tags)
-    loop_chunk = _loop_chunk(len(samples), sample_rate) if loop else b""
-    return _chunk(b"RIFF", plain[8:] + _marker_chunks(markers) + loop_chunk + _chunk(_OUR_ID, attachment))
 
 
 def read_audio(path: Path) -> tuple[np.ndarray, int]:
@@ -118,16 +91,21 @@ def _after_id3_tags(file: BinaryIO) -> int:
     return start
 
 
-def read_attachment(path: Path) -> bytes | None:
+def read_attachment(path: Path, name: bytes = TAKE_ID) -> bytes | None:
+    return next(iter(read_chunks(path, name)), None)
+
+
+def read_chunks(path: Path, name: bytes) -> list[bytes]:
+    """A WAV file's chunks of that name, or a FLAC file's application blocks."""
     with path.open("rb") as tagged:
         if not (file := _untagged_lossless(tagged)):
-            return None
+            return []
         if file.read(4) == b"fLaC":
-            blocks = (body for kind, body in _flac_blocks(file) if kind == _FLAC_APPLICATION)
-            return next((body[len(_OUR_ID) :] for body in blocks if body.startswith(_OUR_ID)), None)
+            blocks = (body for kind, body in flac_blocks(file) if kind == FLAC_APPLICATION)
+            return [body[len(name) :] for body in blocks if body.startswith(name)]
         # Mapped, so that a long recording's samples are passed over and not read.
         data = file.getbuffer() if isinstance(file, io.BytesIO) else np.memmap(file, mode="r").data
-        return next((bytes(body) for name, body in riff_chunks(data[12:]) if name == _OUR_ID), None)
+        return [bytes(body) for each, body in riff_chunks(data[12:]) if each == name]
 
 
 def riff_chunks(data: bytes | memoryview) -> Iterator[tuple[bytes, bytes | memoryview]]:
@@ -138,42 +116,9 @@ def riff_chunks(data: bytes | memoryview) -> Iterator[tuple[bytes, bytes | memor
         place += 8 + size + size % 2
 
 
-def _chunk(name: bytes, body: bytes) -> bytes:
-    return name + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
-
-
-def _marker_chunks(markers: Sequence[Marker]) -> bytes:
-    """A cue point for each marker, with its name and its length, which editors show as a region."""
-    cues, names, lengths = struct.pack("<I", len(markers)), b"", b""
-    for number, marker in enumerate(markers, 1):
-        cues += struct.pack("<II4sIII", number, marker.first_sample, b"data", 0, 0, marker.first_sample)
-        names += _chunk(b"labl", struct.pack("<I", number) + marker.name.encode() + b"\0")
-        lengths += _chunk(b"ltxt", struct.pack("<II4s4H", number, marker.n_samples, b"rgn ", 0, 0, 0, 0))
-    # libsndfile stops at the first length, so all the names come before it.
-    return _chunk(b"cue ", cues) + _chunk(b"LIST", b"adtl" + names + lengths)
-
-
-def _loop_chunk(n_samples: int, sample_rate: int) -> bytes:
-    """One endless forward loop over the whole file. Its end is the last sample played."""
-    middle_c, n_loops = 60, 1
-    header = struct.pack("<9I", 0, 0, round(1e9 / sample_rate), middle_c, 0, 0, 0, n_loops, 0)
-    return _chunk(b"smpl", header + struct.pack("<6I", 0, 0, 0, n_samples - 1, 0, 0))
-
-
-def _flac_blocks(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+def flac_blocks(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """From just after the file's signature up to its audio."""
     kind = 0
-    while not kind & _FLAC_LAST_BLOCK and len(header := file.read(4)) == 4:
+    while not kind & FLAC_LAST_BLOCK and len(header := file.read(4)) == 4:
         kind = header[0]
-        yield kind & ~_FLAC_LAST_BLOCK, file.read(int.from_bytes(header[1:], "big"))
-
-
-def _flac_with(flac: bytes, application: bytes, tags: Sequence[str]) -> bytes:
-    """libFLAC's file with an application block and these tags. The stream's description must stay first."""
-    description, *others = _flac_blocks(file := io.BytesIO(flac[4:]))
-    frames = file.read()
-    comments = dict(others)[_FLAC_COMMENTS]
-    vendor = comments[: 4 + int.from_bytes(comments[:4], "little")]
-    comments = vendor + struct.pack("<I", len(tags)) + b"".join(struct.pack("<I", len(t)) + t.encode() for t in tags)
-    blocks = [description, (_FLAC_APPLICATION, application), (_FLAC_COMMENTS | _FLAC_LAST_BLOCK, comments)]
-    return b"fLaC" + b"".join(bytes([kind]) + len(body).to_bytes(3, "big") + body for kind, body in blocks) + frames
+        yield kind & ~FLAC_LAST_BLOCK, file.read(int.from_bytes(header[1:], "big"))

@@ -2,7 +2,9 @@
 
 import json
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ from pydantic import BaseModel, FiniteFloat, TypeAdapter
 from safetensors import SafetensorError
 from torch import Tensor
 
-from ..audio.files import SUFFIXES, Marker, encode_audio, read_attachment, read_audio, read_audio_size
+from ..audio.encoding import encode_audio
+from ..audio.files import SUFFIXES, read_attachment, read_audio, read_audio_size
+from ..audio.metadata import Metadata, markers_of
 from ..errors import MusicLayoutError
 from ..files import write_bytes
 from ..layout import Layout, SettledLayout, parse_layout, to_json
@@ -64,13 +68,14 @@ def save_take(take: Take, path: str | Path) -> None:
     write_bytes(path, take_bytes(take, path.suffix))
 
 
-def take_bytes(take: Take, suffix: str) -> bytes:
-    rate = take.sample_rate
-    markers = [
-        Marker(f"{section.id} {section.label}", round(section.start_s * rate), round(section.duration_s * rate))
-        for section in take.layout.sections
-    ]
-    return encode_audio(take.waveform.numpy(), rate, suffix, _pack(take), markers, take.codes.settings.loop)
+def take_bytes(take: Take, suffix: str, tags: Mapping[str, str] | None = None) -> bytes:
+    metadata = replace(metadata_of(take), tags=tags or {}, layout=None)  # the packed take has the layout
+    return encode_audio(take.waveform.numpy(), take.sample_rate, suffix, metadata, _pack(take))
+
+
+def metadata_of(take: Take) -> Metadata:
+    loop_s = (0, take.layout.duration_s) if take.codes.settings.loop else None
+    return Metadata(markers_of(take.layout), loop_s, layout=take.layout)
 
 
 def load_take(path: str | Path) -> Take:

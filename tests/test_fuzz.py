@@ -18,7 +18,9 @@ import torch
 from hypothesis import HealthCheck, given, reject, settings
 from hypothesis import strategies as st
 
-from musiclayout.audio.files import encode_audio, read_attachment
+from musiclayout.audio.encoding import encode_audio
+from musiclayout.audio.files import read_attachment
+from musiclayout.audio.metadata import Metadata
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import check, compose, load_take, plan, render, save_take
 from musiclayout.generation.settings import RenderSettings, parse_sweep
@@ -200,7 +202,7 @@ def test_a_takes_record_with_a_right_checksum(saved, data, value):
     holder[data.draw(st.sampled_from(sorted(holder)))] = value
     tensors["record"] = torch.tensor(list(json.dumps(whole["record"]).encode()), dtype=torch.uint8)
     packed = safetensors.torch.save(tensors)
-    path.write_bytes(encode_audio(take.waveform.numpy(), 48_000, ".wav", packed + _checksum(packed), [], False))
+    path.write_bytes(encode_audio(take.waveform.numpy(), 48_000, ".wav", Metadata(), packed + _checksum(packed)))
     with result_or_message():
         loaded = load_take(path)
         assert check(loaded).as_text(loaded.title) and take_bytes(loaded, ".wav")

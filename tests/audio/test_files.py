@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 import soundfile
 
-from musiclayout.audio.files import Marker, encode_audio, read_attachment, read_audio
+from musiclayout.audio.encoding import encode_audio
+from musiclayout.audio.files import read_attachment, read_audio
+from musiclayout.audio.metadata import Marker, Metadata
 
 WAVEFORM = np.random.default_rng(0).integers(-(2**22), 2**22, (2, 9000)).astype(np.float32) / 2**23
-MARKERS = [Marker("s0 intro", 0, 2000), Marker("s1 verse!", 2000, 3000), Marker("s2 chorus", 5000, 4000)]
+MARKERS = (Marker("s0 intro", 0, 0.05), Marker("s1 verse!", 0.05, 0.05), Marker("s2 chorus", 0.1, 0.0875))
 
 
 def encoded(suffix, loop=False):
-    return encode_audio(WAVEFORM, 48_000, suffix, b"the take", MARKERS, loop)
+    return encode_audio(WAVEFORM, 48_000, suffix, Metadata(MARKERS, (0, 0.1875) if loop else None), b"the take")
 
 
 def test_libsndfile_reads_every_markers_name(tmp_path):
@@ -23,11 +25,11 @@ def test_libsndfile_reads_every_markers_name(tmp_path):
     with soundfile.SoundFile(tmp_path / "a.wav") as sound:
         assert soundfile._snd.sf_command(sound._file, get_cue, soundfile._ffi.from_buffer(answer), len(answer))
     found = [(name.split(b"\0")[0].decode(), start) for *_, start, name in cue.iter_unpack(answer[4:])]
-    assert found[: answer[0]] == [(marker.name, marker.first_sample) for marker in MARKERS]
+    assert found[: answer[0]] == [(marker.name, round(marker.start_s * 48_000)) for marker in MARKERS]
 
 
 @pytest.mark.parametrize(
-    ("loop", "comments"), [(True, b"\2\0\0\0\x0b\0\0\0LOOPSTART=0\x0f\0\0\0LOOPLENGTH=9000"), (False, bytes(4))]
+    ("loop", "comments"), [(True, b"\x0b\0\0\0LOOPSTART=0\x0f\0\0\0LOOPLENGTH=9000"), (False, b"NAME=s2 chorus")]
 )
 def test_a_flac_loop_has_loop_tags(tmp_path, loop, comments):
     (path := tmp_path / "a.flac").write_bytes(data := encoded(".flac", loop))

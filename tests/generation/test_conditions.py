@@ -5,7 +5,8 @@ import pytest
 import safetensors.torch
 import torch
 
-from musiclayout.audio.files import encode_audio
+from musiclayout.audio.encoding import encode_audio
+from musiclayout.audio.metadata import Metadata
 from musiclayout.generation import ComposeSettings, compose, load_take, redo, render, save_take, take_file
 from musiclayout.models.acestep import prompts
 from musiclayout.planning import read_request
@@ -58,6 +59,6 @@ def test_a_take_of_version_1_gains_its_caption(take, tmp_path, prompt, caption):
         tensors | {"record": torch.tensor(list(json.dumps(record).encode()), dtype=torch.uint8)}
     )
     packed += take_file._checksum(packed)
-    (tmp_path / "old.wav").write_bytes(encode_audio(take.waveform.numpy(), 48_000, ".wav", packed, [], False))
+    (tmp_path / "old.wav").write_bytes(encode_audio(take.waveform.numpy(), 48_000, ".wav", Metadata(), packed))
     conditions = load_take(tmp_path / "old.wav").codes.conditions
     assert (conditions.prompt, conditions.caption, conditions.language) == (prompt, caption, "ja")
