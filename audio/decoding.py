@@ -15,8 +15,7 @@ if TYPE_CHECKING:
     from av.container import InputContainer
 
 BLOCK_SAMPLES = 2**18
-# Left out are playlists and the like, with which a file could make FFmpeg open other files and addresses.
-_OPTIONS = {"format_whitelist": "mp3,aac,ogg,mov,matroska,avi,asf,mpegts,mxf,caf,w64", "protocol_whitelist": "none"}
+_FORMATS = "mp3,aac,ogg,mov,matroska,avi,asf,mpegts,mxf,caf,w64"
 _LEAST_GAP_S = 0.01  # Matroska rounds its times to milliseconds
 _MOST_LOST_S = 1.0
 
@@ -33,15 +32,22 @@ class Sound:
     blocks: Iterator[np.ndarray]  # float32 [channels, samples]
 
 
-@contextmanager
-def decode(file: BinaryIO) -> Iterator[Sound]:
-    """An encoder's delay is left out, and a video's sound starts with its first picture."""
+def open_container(file: BinaryIO, formats: str) -> "InputContainer":
+    """`formats` must leave out playlists and the like, with which a file could make FFmpeg open other files."""
     import av  # slow to import, and WAV and FLAC do not need it
 
     # Before version 19, a title that is not in UTF-8 was an error.
     lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+    return av.open(file, "r", options={"format_whitelist": formats, "protocol_whitelist": "none"}, **lenient)
+
+
+@contextmanager
+def decode(file: BinaryIO) -> Iterator[Sound]:
+    """An encoder's delay is left out, and a video's sound starts with its first picture."""
+    import av
+
     try:
-        container = av.open(file, "r", options=_OPTIONS, **lenient)
+        container = open_container(file, _FORMATS)
     except (av.FFmpegError, OSError) as error:  # FFmpeg seeks to before the start of a very short file
         raise UnreadableError(
             "it is damaged, or is no recording. Accepted: WAV, FLAC, AIFF, MP3, OGG, M4A, or a video with sound."

@@ -1,0 +1,1 @@
+"""Reading a video and its markers, and fitting a plan to them."""
