@@ -37,11 +37,16 @@ def _add_render_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--steps", type=int, metavar="N", help="of the renderer")
     group.add_argument("--render-seed", type=int, default=0, metavar="N", help="another performance of the same codes")
     group.add_argument("--loop", action="store_true", help="whole bars that join end to start")
-    group.add_argument("--language", default="unknown", metavar="CODE", help="of the lyrics: en, zh, ja, ...")
+    group.add_argument(
+        "--language",
+        default="unknown",
+        metavar="CODE",
+        help="of the lyrics: en, zh, ja, ...; by default the LM chooses",
+    )
     group.add_argument("--reference", type=Path, metavar="AUDIO", help="ACE-Step takes its timbre from this")
     group.add_argument(
         "--steering",
-        default="tags,captions,reuse",
+        default="tags,captions",
         metavar="STEPS",
         help="for an LM that never saw a layout: none, or any of tags,captions,reuse,guide (default: %(default)s)",
     )

@@ -3,13 +3,14 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from ..errors import MusicLayoutError
 from ..layout import Layout, SettledLayout
+from ..models.capabilities import NamesLanguage
 from ..models.interface import CodeDecoder, Model, Text
 from ..models.progress import Progress, no_progress
 from ..models.sampling import sample_top_p
@@ -17,7 +18,7 @@ from ..planning import Request, as_request, assign_lyrics, settle
 from .conditions import Conditions
 from .guide import code_writer, cover
 from .looping import in_whole_bars, played_layout
-from .settings import ComposeSettings, check_duration, derive_seed, take_seeds
+from .settings import ComposeSettings, Steering, check_duration, derive_seed, take_seeds
 from .steering import reuse_sources, section_text, song_text
 from .take import Codes
 
@@ -78,6 +79,7 @@ def compose_settled(
     if not seeds:
         return []
     played = played_layout(layout, settings.loop)
+    conditions = with_language(model, conditions, layout, settings.steering)
     writer, writing = code_writer(model, settings)
     written = write_codes(writer, conditions, played, open_codes(writer, played), seeds, writing, progress)
     batch = [
@@ -85,6 +87,14 @@ def compose_settled(
         for each, seed in zip(written, seeds, strict=True)
     ]
     return [cover(model, codes, progress) for codes in batch] if settings.steering.guide else batch
+
+
+def with_language(model: Model, conditions: Conditions, layout: Layout, steering: Steering) -> Conditions:
+    """With the language that the model takes the lyrics to be in, unless the user gave one."""
+    if not isinstance(model, NamesLanguage):
+        return conditions
+    text = song_text(conditions, layout, steering, model.wording)
+    return replace(conditions, language=model.language_of(text, layout))
 
 
 def open_codes(model: Model, layout: Layout) -> Tensor:
@@ -107,9 +117,11 @@ def write_codes(
     progress: Progress,
 ) -> list[Tensor]:
     """For each seed, `given` [frames, codebooks] with its OPEN codes filled in."""
-    scale = model.defaults.lm_guidance if settings.lm_guidance is None else settings.lm_guidance
-    sampling, guided = _Sampling(settings.temperature, settings.top_p, scale), scale != 1
-    song, spans = song_text(conditions, layout, settings.steering), model.code_spans(layout)
+    defaults = model.defaults
+    scale = defaults.lm_guidance if settings.lm_guidance is None else settings.lm_guidance
+    sampling = _Sampling(settings.temperature or defaults.temperature, settings.top_p or defaults.top_p, scale)
+    guided = scale != 1
+    song, spans = song_text(conditions, layout, settings.steering, model.wording), model.code_spans(layout)
     passages = [
         _Passage(span, section_text(model, song, section, settings.steering))
         for section, span in zip(layout.sections, spans, strict=True)

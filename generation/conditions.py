@@ -13,7 +13,7 @@ class Conditions:
 
     prompt: str  # as typed
     caption: str  # what the networks get of the prompt
-    lyrics: str = ""  # as typed; the networks get each section's own from the layout
+    lyrics: str = ""  # as typed, with their tags and marks; the layout says which of them are sung
     language: str = "unknown"
     timbre: Tensor | None = field(default=None, compare=False)
     is_recording: bool = False  # the music is a user's own audio, and no LM wrote its codes

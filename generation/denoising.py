@@ -40,7 +40,7 @@ def render_latents(
     excerpt = excerpt or Excerpt(range(len(codes.indices)), codes.played_layout)
     layout, frames = excerpt.layout, excerpt.frames
     guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
-    text, timbre = song_text(codes.conditions, layout, codes.settings.steering), codes.conditions.timbre
+    text, timbre = song_text(codes.conditions, layout, codes.settings.steering, model.wording), codes.conditions.timbre
     with model.denoiser(text, layout, codes.indices[frames.start : frames.stop], guidance.branches, timbre) as denoiser:
         seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds) + frames.start
         latents = sample(denoiser, guidance, schedule(settings.steps, settings.shift), seed, progress, kept)

@@ -20,24 +20,23 @@ class Steering:
 
     tags: bool = True  # the layout becomes section tags in the lyrics stream
     captions: bool = True  # each section is written under a caption made from its roles
-    reuse: bool = True  # a repeat starts from the codes of the section it repeats
+    reuse: bool = False  # a repeat starts from the codes of the section it repeats, which may land off the beat
     guide: bool = False  # mini plays the layout, and the codes are those of that audio
 
 
 @dataclass(frozen=True)
 class ComposeSettings:
-    temperature: float = 0.9
-    top_p: float = 0.95
+    temperature: float | None = None
+    top_p: float | None = None
     lm_guidance: float | None = None
-    language: str = "unknown"
+    language: str = "unknown"  # of the lyrics. A model that sings works out an unknown one
     loop: bool = False
     steering: Steering = field(default_factory=Steering)
 
     def __post_init__(self) -> None:
-        check_range("temperature", self.temperature, 0.01, 2)
-        check_range("top_p", self.top_p, 0.01, 1)
-        if self.lm_guidance is not None:
-            check_range("lm_guidance", self.lm_guidance, 0, MAX_SCALE)
+        for name, lowest, highest in (("temperature", 0.01, 2), ("top_p", 0.01, 1), ("lm_guidance", 0, MAX_SCALE)):
+            if (value := getattr(self, name)) is not None:
+                check_range(name, value, lowest, highest)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
 """Steering: section tags and captions made from a layout, and the codes that a repeat copies from its source."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
 from ..layout import Layout, Section, SettledLayout, bar_seconds
 from ..models.interface import Model, Text
-from ..models.wording import describe_roles, label_name, section_tag
+from ..models.wording import Wording, label_name
 from .conditions import Conditions
 from .settings import Steering
+from .typed_lyrics import tagged_lyrics, untimed_lyrics
 
 KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}
 """How much of each phrase a repeat takes from its source. The LM writes the rest, carrying on from there."""
@@ -16,23 +19,28 @@ ENDING_BARS = 2
 _PHRASE_BARS = 4
 
 
-def song_text(conditions: Conditions, layout: Layout, steering: Steering) -> Text:
-    """The whole song's caption and lyrics stream."""
-    if steering.tags:
-        blocks = [f"{section_tag(section)}\n{section.lyrics}".strip() for section in layout.sections]
-    else:
-        blocks = [f"[{label_name(section.label)}]\n{section.lyrics}" for section in layout.sections if section.lyrics]
-    caption = conditions.caption
-    if not layout.has_lyrics and "instrumental" not in caption.casefold():
-        caption = _join(caption, "instrumental")  # tags alone do not tell a singing model to keep quiet
-    return Text(caption, "\n\n".join(blocks), conditions.language)
+def song_text(conditions: Conditions, layout: Layout, steering: Steering, wording: Wording) -> Text:
+    """The whole song's caption and lyrics stream: what the user wrote, and what only the layout says."""
+    caption, typed = conditions.caption, conditions.lyrics if wording.keeps_typed_tags else ""
+    if conditions.is_recording and not layout.has_lyrics:  # which of its sections are sung is not known
+        return Text(caption, untimed_lyrics(typed, label_name), conditions.language)
+
+    def tag(section: Section) -> str | None:
+        if steering.tags:
+            return wording.tag(section)
+        return f"[{label_name(section.label)}]" if section.lyrics else None
+
+    lyrics = tagged_lyrics(typed, layout, tag)
+    if lyrics not in ("", typed) and not layout.has_lyrics:
+        caption = wording.instrumental_caption(caption)
+    return Text(caption, lyrics, conditions.language)
 
 
 def section_text(model: Model, song: Text, section: Section, steering: Steering) -> Text:
     """The words under which one section's codes are written."""
     if model.reads_layouts or not steering.captions:
         return song
-    return Text(_join(song.caption, section.prompt, describe_roles(section)), song.lyrics, song.language)
+    return replace(song, caption=model.wording.section_caption(song.caption, section))
 
 
 def reuse_sources(model: Model, layout: SettledLayout) -> Tensor:
@@ -62,7 +70,3 @@ def _align(layout: SettledLayout, section: Section, span: range, source: Section
         wrapped = (times_s % (cycle_bars * bar_s) * len(source_span) / source.duration_s).long()
         offsets = torch.where(offsets < len(source_span), offsets, wrapped)
     return torch.where(kept & (offsets < len(source_span)), source_span.start + offsets, -1)
-
-
-def _join(*phrases: str) -> str:
-    return ", ".join(filter(None, (phrase.strip(" ,.\n") for phrase in phrases)))

@@ -45,7 +45,7 @@ def _extracted(model: Model, take: Take, progress: Progress) -> dict[str, Tensor
         raise MusicLayoutError(f"This take was made by {take.model_name}, so {model.name} cannot give its stems.")
     settings, text = (
         with_defaults(model, RenderSettings()),
-        song_text(codes.conditions, layout, codes.settings.steering),
+        song_text(codes.conditions, layout, codes.settings.steering, model.wording),
     )
     stems, remainder = {}, take.waveform.clone()
     for name in model.stem_names(layout):

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from torch import Tensor
 
-from ..layout import SettledLayout
+from ..layout import Layout, SettledLayout
 from .interface import Branch, Denoiser, Model, Text
 from .progress import Progress
 
@@ -17,6 +17,12 @@ Stems = Iterator[tuple[str, Tensor]]
 class GivesMidi(Protocol):
     def midi(self, latents: Tensor, layout: SettledLayout, loop: bool) -> bytes:
         """A standard MIDI file of the take, from a model whose latent is a score."""
+
+
+@runtime_checkable
+class NamesLanguage(Protocol):
+    def language_of(self, text: Text, layout: Layout) -> str:
+        """The language of `text` if it gives one or nothing is sung, and else the likeliest."""
 
 
 @runtime_checkable

@@ -51,10 +51,13 @@ def label_name(label: str) -> str:
     return _TAG_NAMES.get(label, label.title())
 
 
+def manner_of(role: Role) -> str:
+    """ "soft sparse". The middle of each scale goes without saying."""
+    return " ".join(filter(None, (_ENERGY_WORDS.get(role.energy), DENSITY_WORDS.get(role.density))))
+
+
 def describe_role(role: Role) -> str:
-    """ "soft sparse piano". The middle of each scale goes without saying."""
-    words = (_ENERGY_WORDS.get(role.energy), DENSITY_WORDS.get(role.density), INSTRUMENT_NAMES[role.instrument])
-    return " ".join(filter(None, words))
+    return f"{manner_of(role)} {INSTRUMENT_NAMES[role.instrument]}".strip()
 
 
 def describe_roles(section: Section) -> str:

@@ -8,6 +8,7 @@ from ..generation.steering import song_text
 from ..generation.take import Codes
 from ..models.acestep.comfyui_inputs import text_encoder_inputs
 from ..models.acestep.prompts import without_control_tokens
+from ..models.acestep.wording import PROSE
 from .sockets import CATEGORY, CodesSocket
 
 
@@ -31,7 +32,7 @@ class NativeConditioning(io.ComfyNode):
     def execute(cls, clip: io.Clip.Type, codes: Codes) -> io.NodeOutput:
         if codes.settings.loop:
             raise MusicLayoutError("Only Render Music can close a loop. Turn loop off to use the stock sampler.")
-        text = without_control_tokens(song_text(codes.conditions, codes.layout, codes.settings.steering))
+        text = without_control_tokens(song_text(codes.conditions, codes.layout, codes.settings.steering, PROSE))
         fields, latent_shape = text_encoder_inputs(text, codes.layout, codes.code_space, len(codes.indices))
         conditioning = clip.encode_from_tokens_scheduled(clip.tokenize(**fields, generate_audio_codes=False))
         if not all("conditioning_lyrics" in extras for _, extras in conditioning):

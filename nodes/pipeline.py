@@ -120,15 +120,21 @@ class GenerateCodes(io.ComfyNode):
                 seed_input("Another seed gives other melodies and harmony."),
                 takes_input(),
                 io.Boolean.Input("loop", default=False, optional=True, tooltip="Whole bars that join end to start."),
-                io.String.Input("language", default="unknown", tooltip="Of the lyrics: en, zh, ja, ...", **ADVANCED),
-                io.Float.Input(
-                    "temperature", default=ComposeSettings.temperature, min=0.01, max=2, step=0.01, **ADVANCED
+                io.String.Input(
+                    "language",
+                    default=ComposeSettings.language,
+                    tooltip="Of the lyrics: en, zh, ja, ... With unknown, the LM chooses.",
+                    **ADVANCED,
                 ),
-                io.Float.Input("top_p", default=ComposeSettings.top_p, min=0.01, max=1, step=0.01, **ADVANCED),
+                auto_input("temperature", f"0.01 to 2. Higher gives less likely music. {_OWN}"),
+                auto_input("top_p", f"0.01 to 1. Lower keeps to the likeliest codes. {_OWN}"),
                 auto_input("lm_guidance", f"How strongly the LM follows the prompt. {_OWN}", can_be_zero=True),
                 step("tags", "Give the layout to the model as section tags."),
                 step("captions", "Write each section under a caption made from its roles."),
-                step("reuse", "Start each repeat from the codes of the section that it repeats."),
+                step(
+                    "reuse",
+                    "Start each repeat from a copy of the codes that it repeats. It may land off the beat.",
+                ),
                 step("guide", "Let mini play the layout, and have ACE-Step cover that."),
             ],
             outputs=[CodesSocket.Output("codes", is_output_list=True)],
@@ -144,14 +150,15 @@ class GenerateCodes(io.ComfyNode):
         takes: int,
         loop: bool = False,
         language: str = ComposeSettings.language,
-        temperature: float = ComposeSettings.temperature,
-        top_p: float = ComposeSettings.top_p,
+        temperature: OrAuto = AUTO,
+        top_p: OrAuto = AUTO,
         lm_guidance: OrAuto = AUTO,
         **steps: bool,
     ) -> io.NodeOutput:
         steering = Steering(**{name.removeprefix("steer_"): on for name, on in steps.items()})
         guidance = number_unless_auto("lm_guidance", lm_guidance, can_be_zero=True)
-        settings = ComposeSettings(temperature, top_p, guidance, language, loop, steering)
+        sampling = number_unless_auto("temperature", temperature), number_unless_auto("top_p", top_p)
+        settings = ComposeSettings(*sampling, guidance, language, loop, steering)
         with notices() as text:
             codes = compose(model, prompt, layout, seed=seed, takes=takes, settings=settings, progress=NodeProgress())
         return io.NodeOutput(codes, ui={"text": text})

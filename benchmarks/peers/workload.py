@@ -16,8 +16,8 @@ from musiclayout.models import load_model
 from musiclayout.models.acestep import prompts
 from musiclayout.models.acestep.architecture import published_architecture, stored_shapes
 from musiclayout.models.acestep.discovery import VAE_STRIDES
+from musiclayout.models.acestep.wording import PROSE
 from musiclayout.models.nn.blocks import BlockConfig
-from musiclayout.models.wording import describe_roles
 
 SONG_S = 240
 N_TAKES = 16
@@ -68,7 +68,7 @@ def song(seconds):
 
 
 def text_of(layout):
-    return song_text(Conditions.of(PROMPT), layout, Steering())
+    return song_text(Conditions.of(PROMPT), layout, Steering(), PROSE)
 
 
 def redone_frames(model, layout):
@@ -159,7 +159,7 @@ def _write_tokenizer(folder):
         *prompts.NEGATIVE_PROMPT,
     ]
     words = [piece for piece in pieces if isinstance(piece, str)] + [
-        f", {describe_roles(each)}" for each in layout.sections
+        PROSE.section_caption(text.caption, each) for each in layout.sections
     ]
     tokenizer = ByteLevelBPETokenizer()
     tokenizer.train_from_iterator(words, min_frequency=1, show_progress=False)

@@ -22,7 +22,7 @@ from .tables import Table
 N_PIECES = 24
 _LENGTHS_S = (45, 80)
 _UNSTEERED = ComposeSettings(steering=Steering(tags=False, captions=False, reuse=False))
-_ONLY_REUSE = ComposeSettings(steering=Steering(tags=False, captions=False))
+_ONLY_REUSE = ComposeSettings(steering=Steering(tags=False, captions=False, reuse=True))
 
 
 def run(config: ExperimentConfig) -> list[Table]:

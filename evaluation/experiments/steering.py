@@ -23,8 +23,8 @@ _CONDITIONS = {
     "tags": Steering(tags=True, captions=False, reuse=False),
     "captions": Steering(tags=False, captions=True, reuse=False),
     "reuse": Steering(tags=False, captions=False, reuse=True),
-    "captions and reuse": Steering(tags=False),
-    "all three": Steering(),
+    "captions and reuse": Steering(tags=False, reuse=True),
+    "all three": Steering(reuse=True),
 }
 
 

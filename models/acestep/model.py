@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,7 +14,6 @@ from ...layout import Layout, Section, SettledLayout
 from ...layout.paper_block import to_layout_block
 from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Excerpt, Model, Pick, PlanField, PlanWriter, Text
 from ..progress import Progress, no_progress
-from ..wording import section_tag
 from . import prompts
 from .code_decoder import AceCodeDecoder
 from .comfyui_inputs import CODE_SPACE
@@ -23,7 +23,7 @@ from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, LATENT_CHANNELS, N_CODE
 from .excerpts import excerpts_around
 from .layout_writer import LayoutWriter
 from .memory import CODES_AT_ONCE, TIMBRE_FRAMES, USUAL_PROMPT_TOKENS, WorkingBytes
-from .planning import AcePlanWriter
+from .planning import AcePlanWriter, choose_language
 from .prompts import Metadata
 from .silence import SILENCE_CODE, Silence
 from .stages import Stages
@@ -31,19 +31,25 @@ from .tiling import run_vae
 from .vae import SAMPLE_RATE, SAMPLES_PER_FRAME
 from .vocabulary import Vocabulary
 from .waveforms import as_vae_input, require_audio, timbre_excerpt
+from .wording import PROSE
 
 MAX_TAKES_PER_BATCH = 32
 _TOKENS_BESIDE_LYRICS = 512  # the template, the caption twice, and the cache's spare room
 
 
 def defaults_for(variant: str) -> Defaults:
-    if variant.startswith("turbo"):
-        shift = 1.0 if variant == "turbo-shift1" else 3.0
-        return Defaults(
-            (1.0, 1.0, 1.0), 8, shift, projected_guidance=False, lm_guidance=2.0, guidance_is_distilled=True
-        )
     # Upstream's guidance of 7 drops the whole condition sequence and keeps the codes.
-    return Defaults((1.0, 7.0, 7.0), 50, 1.0, projected_guidance=True, lm_guidance=2.0)
+    guided = Defaults((1.0, 7.0, 7.0), 50, 1.0, projected_guidance=True, lm_guidance=2.0, temperature=0.85, top_p=0.9)
+    if not variant.startswith("turbo"):
+        return guided
+    shift = 1.0 if variant == "turbo-shift1" else 3.0
+    return replace(
+        guided, guidance=(1.0, 1.0, 1.0), steps=8, shift=shift, projected_guidance=False, guidance_is_distilled=True
+    )
+
+
+def _likeliest(logits: Tensor) -> int:
+    return int(logits.argmax())
 
 
 class AceStepModel(Model):
@@ -53,6 +59,7 @@ class AceStepModel(Model):
     n_codebooks = 1
     sings = True
     code_space = CODE_SPACE
+    wording = PROSE
 
     def __init__(
         self,
@@ -96,6 +103,13 @@ class AceStepModel(Model):
 
             yield AcePlanWriter(decoder, prompts.checked(text, self.vocabulary), open_sections)
 
+    def language_of(self, text: Text, layout: Layout) -> str:
+        text, metadata = prompts.checked(text, self.vocabulary), Metadata.of(layout)
+        with closing(ConstrainedDecoder(self.stages, self._working, self.vocabulary, _likeliest)) as decoder:
+            earlier = prompts.as_yaml(caption=text.caption, **vars(replace(metadata, timesignature=None)))
+            decoder.write(*prompts.before_metadata(text), earlier)
+            return choose_language(decoder, text)
+
     def code_spans(self, layout: Layout) -> list[range]:
         starts = [round(section.start_s * CODES_PER_SECOND) for section in layout.sections]
         stops = [round(section.end_s * CODES_PER_SECOND) for section in layout.sections[:-1]]
@@ -110,7 +124,7 @@ class AceStepModel(Model):
         return torch.tensor([SILENCE_CODE])
 
     def takes_per_batch(self, layout: SettledLayout, guided: bool) -> int:
-        n_lyrics = len(self.vocabulary.encode(f"{section_tag(each)}\n{each.lyrics}\n\n" for each in layout.sections))
+        n_lyrics = len(self.vocabulary.encode(f"{PROSE.tag(each)}\n{each.lyrics}\n\n" for each in layout.sections))
         n_prompt = max(USUAL_PROMPT_TOKENS, n_lyrics + _TOKENS_BESIDE_LYRICS) + len(self._layout_ids(layout))
         n_tokens = n_prompt + self.code_spans(layout)[-1].stop
         room = self.stages.room_bytes("lm")

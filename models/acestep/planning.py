@@ -30,11 +30,11 @@ class AcePlanWriter:
                 self._sections = self._open_sections(self._metadata)
             return self._sections.choose(field, options)
 
-        # The YAML's keys are sorted, which puts the two that the user gives among those that the LM chooses.
+        # The YAML's keys are sorted, which puts these two among those that the planner asks for.
         if field == "duration":
             self._decoder.write(prompts.as_yaml(caption=self._text.caption))
         elif field == "time_signature":
-            self._decoder.write(prompts.as_yaml(language=self._text.language))
+            choose_language(self._decoder, self._text)
         spellings = [
             (option, [prompts.as_yaml(**{_YAML_KEYS[field]: value})])
             for option in options
@@ -42,6 +42,13 @@ class AcePlanWriter:
         ]
         self._metadata[field] = chosen = self._decoder.choose(spellings)
         return chosen
+
+
+def choose_language(decoder: ConstrainedDecoder, text: Text) -> str:
+    """Write the YAML's language. In training, "unknown" went with instrumentals, so a song never gets it."""
+    is_open = text.language == prompts.NO_LANGUAGE and prompts.is_sung(text.lyrics)
+    options = [each for each in prompts.LANGUAGES if each != prompts.NO_LANGUAGE] if is_open else [text.language]
+    return decoder.choose([(each, [prompts.as_yaml(language=each)]) for each in options])
 
 
 def _yaml_values(field: PlanField, option: Any, is_forced: bool) -> list[Any]:

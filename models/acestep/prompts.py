@@ -13,6 +13,7 @@ from .vocabulary import END_OF_TEXT, THINK_END, THINK_START, TURN_END, TURN_STAR
 CODES_INSTRUCTION = "Generate audio semantic tokens based on the given conditions:"
 """The LM's, and also the DiT's whenever its source is codes."""
 
+NO_LANGUAGE = "unknown"
 LANGUAGES = tuple(
     """unknown ar az bg bn ca cs da de el en es fa fi fr he hi hr ht hu id is it ja ko la lt ms ne nl no pa pl pt ro ru
     sa sk sr sv sw ta te th tl tr uk ur vi yue zh""".split()  # noqa: SIM905
@@ -51,7 +52,8 @@ class Metadata:
 
 def checked(text: Text, vocabulary: Vocabulary) -> Text:
     """`text` as the prompts take it: trimmed, with plain newlines, and with upstream's mark for no lyrics."""
-    language = text.language.strip().lower() or "unknown"
+    language = text.language.strip().lower()
+    language = NO_LANGUAGE if language in ("", "auto") else language
     if language not in LANGUAGES:
         raise MusicLayoutError(
             f"ACE-Step does not know the language {text.language!r}. Accepted: {', '.join(LANGUAGES)}."
@@ -68,6 +70,11 @@ def checked(text: Text, vocabulary: Vocabulary) -> Text:
                 "Shorten the text, or use fewer sections."
             )
     return Text(caption, lyrics or "[Instrumental]", language)
+
+
+def is_sung(lyrics: str) -> bool:
+    """Whether there are any words outside the tags."""
+    return bool(re.search(r"\w", re.sub(r"\[[^\[\]]*\]", "", lyrics)))
 
 
 def without_control_tokens(text: Text) -> Text:

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from musiclayout.errors import MusicLayoutError
-from musiclayout.generation import ComposeSettings, Conditions, Steering, compose, load_model, plan, render
-from musiclayout.generation.steering import reuse_sources, section_text, song_text
+from musiclayout.generation import ComposeSettings, Steering, compose, load_model, plan, render
+from musiclayout.generation.steering import reuse_sources
 from musiclayout.layout import Layout, parse_layout, to_json
 from musiclayout.models.sampling import sample_top_p
 
@@ -102,18 +102,6 @@ def test_limits_are_named(mini, arguments, cause):
 
 
 class TestSteering:
-    def test_the_layout_becomes_tags_and_lyrics_stay_in_their_sections(self):
-        layout = song(SHORT.sections[0], replace(SHORT.sections[1], lyrics="Hold on"))
-        assert song_text(Conditions.of("pop"), layout, Steering()).lyrics == (
-            "[Intro - piano, strings]\n\n[Chorus - piano, bass, synth lead, drums]\nHold on"
-        )
-        assert song_text(Conditions.of("pop"), layout, Steering(tags=False)).lyrics == "[Chorus]\nHold on"
-
-    def test_each_section_has_a_caption_from_its_roles(self, ace_step):
-        whole = song_text(Conditions.of("warm pop"), SHORT, Steering())
-        text = section_text(ace_step, whole, replace(SHORT.sections[0], prompt="rubato"), Steering())
-        assert text.caption == "warm pop, instrumental, rubato, soft sparse piano, soft sparse strings"
-
     @pytest.mark.parametrize(("variation", "n_kept"), [("same", 40), ("light_var", 30), ("strong_var", 10)])
     def test_a_repeat_takes_over_a_set_share_of_its_source(self, ace_step, variation, n_kept):
         layout = song(*SONG.sections[:3], replace(SONG.sections[3], variation=variation), SONG.sections[4])
@@ -128,7 +116,10 @@ class TestSteering:
 
     def test_reused_codes_are_prefilled_and_not_sampled(self, ace_step):
         steps = []
-        (codes,) = compose(ace_step, "pop", SONG, progress=lambda stage, done, total: steps.append(total))
+        reusing = ComposeSettings(steering=Steering(reuse=True))
+        (codes,) = compose(
+            ace_step, "pop", SONG, settings=reusing, progress=lambda stage, done, total: steps.append(total)
+        )
         assert len(codes.indices) == 150 and steps[-1] == 110
         assert torch.equal(codes.indices[90:130], codes.indices[20:60])
 

@@ -26,7 +26,9 @@ def test_every_stage_gets_the_requests_caption_and_language_even_from_a_file(ace
     (_,) = redo(ace_step, take, sections="a")
     assert take.codes.conditions == codes.conditions and take.codes.prompt == "warm pop with a banjo"
     assert len(given) >= 4
-    assert all(each.caption.startswith("warm pop, instrumental") and each.language == "de" for each in given)
+    assert all(
+        each.caption.startswith("warm pop. The piece is instrumental.") and each.language == "de" for each in given
+    )
 
 
 def test_the_timbre_stays_with_the_codes(ace_step, tmp_path):

@@ -36,7 +36,7 @@ def codes(mini):
 
 
 def test_scales_of_one_are_the_unguided_pass(mini, codes):
-    text = song_text(codes.conditions, SHORT, codes.settings.steering)
+    text = song_text(codes.conditions, SHORT, codes.settings.steering, mini.wording)
     with mini.denoiser(text, SHORT, codes.indices, [Branch.CODES_LYRICS_CAPTION], None) as denoiser:
         x = torch.randn(denoiser.latent_shape, generator=torch.Generator().manual_seed(derive_seed("noise", 0, 0)))
         for t in (1, 0.75, 0.5, 0.25):

@@ -10,6 +10,7 @@ from musiclayout.generation.steering import song_text
 from musiclayout.models import load_model
 from musiclayout.models.acestep import Lora
 from musiclayout.models.acestep.encoders import N_CODES, fsq_values
+from musiclayout.models.acestep.wording import PROSE
 from musiclayout.models.interface import Branch
 from musiclayout.models.placement import Placement
 from musiclayout.training.acestep import renderer
@@ -20,7 +21,7 @@ from .music import run
 
 
 def text_of(item):
-    return song_text(Conditions.of(item.prompt), item.layout, Steering())
+    return song_text(Conditions.of(item.prompt), item.layout, Steering(), PROSE)
 
 
 def velocities(model, item, branches, noisy):

@@ -102,7 +102,9 @@ class TunedRenderer:
     def velocity(self, item: Item, codes: Tensor, kept: Sequence[bool], noisy: Tensor, t: float) -> Tensor:
         """`kept` says which of the codes, the lyrics and the caption it is given."""
         model, (has_codes, has_lyrics, has_caption) = self._model, kept
-        text = prompts.checked(song_text(Conditions.of(item.prompt), item.layout, Steering()), model.vocabulary)
+        text = prompts.checked(
+            song_text(Conditions.of(item.prompt), item.layout, Steering(), model.wording), model.vocabulary
+        )
         if has_lyrics or has_caption:
             sung = text if has_lyrics else replace(text, lyrics="")
             (condition,) = model.encode_conditions([text.caption if has_caption else ""], sung, item.layout, None)

@@ -47,7 +47,7 @@ class Sequences:
             replace(section, start_s=start_s) for section, start_s in zip(layout.sections, starts_s, strict=False)
         )
         conditions = Conditions.of(prompt)
-        text = Text(conditions.caption, song_text(conditions, layout, Steering(tags=False)).lyrics)
+        text = Text(conditions.caption, song_text(conditions, layout, Steering(tags=False), self.model.wording).lyrics)
         ids = self.model.lm_prompt(text, replace(layout, sections=tuple(joined)))
         first = ids.index(self.model.vocabulary.layout_tokens["<layout>"])
         return Example("plan", ids[:first], ids[first:])
@@ -67,4 +67,6 @@ class Sequences:
             raise MusicLayoutError(f"its prompt and layout take {n_tokens} tokens. Accepted: up to {MAX_TOKENS}")
 
     def _before_codes(self, prompt: str, layout: Layout) -> list[int]:
-        return self.model.lm_prompt(song_text(Conditions.of(prompt), layout, self._steering), layout)
+        return self.model.lm_prompt(
+            song_text(Conditions.of(prompt), layout, self._steering, self.model.wording), layout
+        )
