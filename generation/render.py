@@ -50,7 +50,7 @@ def midi_of(model: Model, take: Take) -> bytes:
     if not isinstance(model, GivesMidi):
         raise no_midi(model.name)
     n_frames = model.code_spans(take.layout)[-1].stop  # a loop's overhang is left out
-    return model.midi(take.latents[:n_frames], take.layout, take.codes.settings.loop)
+    return model.midi(take.latents[:n_frames], take.codes.arranged_layout, take.codes.settings.loop)
 
 
 def no_midi(model_name: str) -> MusicLayoutError:

@@ -1,10 +1,12 @@
 """Codes and takes. They are immutable, because ComfyUI shares them between nodes."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from torch import Tensor
 
 from ..layout import SettledLayout
+from ..layout.arrangement import Arrangement, arranged
 from .conditions import Conditions
 from .looping import played_layout
 from .settings import ComposeSettings, SettledRenderSettings
@@ -33,14 +35,19 @@ class Codes:
     code_space: str
     redo_seeds: tuple[int, ...] = ()  # one for each time that part of it was made again
     guide: Guide | None = None
+    arrangements: Mapping[str, Arrangement] = field(default_factory=dict)  # by section id, once a redo has fixed them
 
     @property
     def prompt(self) -> str:
         return self.conditions.prompt
 
     @property
+    def arranged_layout(self) -> SettledLayout:
+        return arranged(self.layout, self.arrangements)
+
+    @property
     def played_layout(self) -> SettledLayout:
-        return played_layout(self.layout, self.settings.loop)
+        return played_layout(self.arranged_layout, self.settings.loop)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +62,20 @@ class Take:
     gain: float  # already applied to the waveform
     fingerprint: str  # of the weights that rendered it
     model_name: str
+    loop_sections: tuple[str, str] | None = None  # the ids of the first and last of a loop region
 
     @property
     def layout(self) -> SettledLayout:
         return self.codes.layout
+
+    @property
+    def loop_s(self) -> tuple[float, float] | None:
+        """Where a game jumps back to, and from: the whole of a loop, or the sections between an intro and an outro."""
+        if self.codes.settings.loop:
+            return 0, self.layout.duration_s
+        by_id = {section.id: section for section in self.layout.sections}
+        first, last = (by_id.get(name) for name in self.loop_sections or ("", ""))
+        return (first.start_s, last.end_s) if first and last and first.start_s < last.end_s else None
 
     @property
     def timbre(self) -> Tensor | None:

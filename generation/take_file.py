@@ -20,6 +20,7 @@ from ..audio.metadata import Metadata, markers_of
 from ..errors import MusicLayoutError
 from ..files import write_bytes
 from ..layout import Layout, SettledLayout, parse_layout, to_json
+from ..layout.arrangement import Arrangement
 from ..layout.errors import shown
 from ..planning import read_request
 from .conditions import Conditions
@@ -54,6 +55,8 @@ class _Record(BaseModel):
     guide_code_space: str = ""
     guide_fingerprint: str = ""
     is_recording: bool = False
+    arrangements: dict[str, Arrangement] = {}
+    loop_sections: tuple[str, str] | None = None
 
 
 def check_audio_suffix(path: Path) -> None:
@@ -74,8 +77,7 @@ def take_bytes(take: Take, suffix: str, tags: Mapping[str, str] | None = None) -
 
 
 def metadata_of(take: Take) -> Metadata:
-    loop_s = (0, take.layout.duration_s) if take.codes.settings.loop else None
-    return Metadata(markers_of(take.layout), loop_s, layout=take.layout)
+    return Metadata(markers_of(take.layout), take.loop_s, layout=take.layout)
 
 
 def load_take(path: str | Path) -> Take:
@@ -109,6 +111,7 @@ def load_take(path: str | Path) -> Take:
         Guide(tensors["guide"].long(), record.guide_code_space, record.guide_fingerprint)
         if "guide" in tensors
         else None,
+        record.arrangements,
     )
     return Take(
         codes,
@@ -119,6 +122,7 @@ def load_take(path: str | Path) -> Take:
         record.gain,
         renderer.fingerprint,
         renderer.name,
+        record.loop_sections,
     )
 
 
@@ -189,6 +193,8 @@ def _pack(take: Take) -> bytes:
         guide_code_space=codes.guide.code_space if codes.guide else "",
         guide_fingerprint=codes.guide.fingerprint if codes.guide else "",
         is_recording=conditions.is_recording,
+        arrangements=dict(codes.arrangements),
+        loop_sections=take.loop_sections,
         gain=take.gain,
         sample_rate=take.sample_rate,
         n_samples=take.waveform.shape[1],
