@@ -7,14 +7,16 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from subprocess import PIPE
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
 REPOSITORY, COMMIT = "ACE-Step/Ace-Step1.5", "1" * 40
 CLIENT = """
-import json, sys
+import json, os, sys
 from musiclayout.errors import MusicLayoutError
 from musiclayout.models.acestep import download
 
@@ -22,7 +24,7 @@ class Cancelled(Exception): pass
 
 def progress(*report):
     reports.append(report)
-    if report[0] == cancel_at:
+    if report[0] == cancel_at or os.path.exists(cancel_at or ""):
         raise Cancelled
 
 name, options, cancel_at = json.loads(sys.argv[1])
@@ -31,12 +33,13 @@ try:
     outcome = str(download(name, progress=progress, **options).dit)
 except (Cancelled, MusicLayoutError) as error:
     outcome = repr(error)
-print(json.dumps([outcome, reports]))
+print(json.dumps([outcome, reports]), flush=True)
+sys.stdin.read()
 """
 
 
 @pytest.fixture
-def hub(original):
+def hub(original, tmp_path):
     root = original.parent
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*") if path.is_file()}
     files["acestep-v15-turbo/modeling_acestep_v15_turbo.py"] = b"raise SystemExit"
@@ -47,6 +50,18 @@ def hub(original):
             path = unquote(urlsplit(self.path).path)
             name = path.partition(f"/{REPOSITORY}/resolve/")[2].partition("/")[2]
             status, headers = 200, {"X-Repo-Commit": COMMIT}
+            if "/reconstructions/" in path:  # Xet storage, which never answers
+                server.xet_asked.touch()
+                self.connection.settimeout(60)
+                with suppress(ConnectionError):
+                    self.rfile.read()
+                server.xet_hung_up.set()
+                return
+            if server.uses_xet:
+                address = f"http://127.0.0.1:{server.server_port}"
+                headers |= {"X-Xet-Cas-Url": address, "X-Xet-Access-Token": "0", "X-Xet-Token-Expiration": "9" * 10}
+                if name.endswith(".safetensors"):
+                    headers |= {"X-Xet-Hash": etags[name], "X-Xet-Refresh-Route": f"{address}/api/models/{REPOSITORY}"}
             if name in files:
                 body, headers["ETag"] = files[name], f'"{etags[name]}"'
                 server.fetched += [name] * (self.command == "GET")
@@ -75,7 +90,8 @@ def hub(original):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.fetched, server.kill_at = [], None
+        server.fetched, server.kill_at, server.uses_xet = [], None, False
+        server.xet_asked, server.xet_hung_up = tmp_path / "asked", threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -88,10 +104,12 @@ def download(hub, tmp_path):
     environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
     environment |= {"HF_HUB_DISABLE_TELEMETRY": "1", "no_proxy": "127.0.0.1"}
 
-    def run(name="ace-step-1.5-turbo", cancel_at=None, **options):
-        command = [sys.executable, "-I", "-c", CLIENT, json.dumps([name, options, cancel_at], default=str)]
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as hub.client:
-            output = hub.client.stdout.read()
+    def run(name="ace-step-1.5-turbo", cancel_at=None, before_exit=lambda: None, **options):
+        """`cancel_at` is a stage, or a file that will appear."""
+        command = [sys.executable, "-c", CLIENT, json.dumps([name, options, cancel_at], default=str)]
+        with subprocess.Popen(command, cwd=tmp_path, env=environment, stdin=PIPE, stdout=PIPE) as hub.client:
+            output = hub.client.stdout.readline()
+            before_exit()
         return None if hub.kill_at else json.loads(output)
 
     return run
@@ -126,6 +144,17 @@ def test_a_cancelled_download_keeps_its_finished_files(download, hub, load, mode
     download(download_folder=tmp_path / "new")
     assert hub.fetched.count("acestep-v15-turbo/model.safetensors") == 1
     assert load(tmp_path / "new").fingerprint == model.fingerprint
+
+
+def test_cancel_stops_a_xet_download(download, hub):
+    """Xet's threads ignore what a progress bar raises, and a stalled download moves no bar."""
+    hub.uses_xet = True
+
+    def require_hang_up():
+        assert hub.xet_hung_up.wait(20)
+
+    assert download(cancel_at=hub.xet_asked, before_exit=require_hang_up)[0] == "Cancelled()"
+    assert hub.xet_asked.exists()
 
 
 def test_a_killed_download_leaves_no_half_file_and_is_finished_by_the_next(download, hub, load, model, tmp_path):
