@@ -29,6 +29,7 @@ _DIT_MARK = "encoder.lyric_encoder.layers.0.input_layernorm.weight"
 _VAE_MARKS = ("decoder.block.0.snake1.alpha", "decoder.layers.1.layers.0.alpha")
 _QWEN_MARK = "embed_tokens.weight"
 _SAMPLED_VALUES = 256
+_NO_ROOM_TO_MAP = re.compile(r"os error (1455|12)\)|<1455>|\(12\)$")  # by number, since the words are translated
 
 
 class TensorFiles:
@@ -41,14 +42,7 @@ class TensorFiles:
         if not files:
             raise MusicLayoutError(f"{path} has no model.safetensors and no index of shards.")
         for file in files:
-            try:
-                opened = safe_open(file, framework="pt")
-            except FileNotFoundError as error:
-                raise MusicLayoutError(f"{file} is missing. Download it again.") from error
-            except (SafetensorError, OSError) as error:
-                raise MusicLayoutError(
-                    f"{file} is truncated, damaged or not a safetensors file ({error}). Download it again."
-                ) from error
+            opened = _open(file)
             check_format_version(file, (opened.metadata() or {}).get(FORMAT_KEY, FORMAT_VERSION), FORMAT_VERSION)
             self._files.update(dict.fromkeys(opened.keys(), opened))
         self.shapes = {key: tuple(opened.get_slice(key).get_shape()) for key, opened in self._files.items()}
@@ -72,6 +66,24 @@ class TensorFiles:
                     if key.endswith(mark):
                         return key.removesuffix(mark)
         return None
+
+
+def _open(file: Path) -> Any:
+    try:
+        return safe_open(file, framework="pt")
+    except SafetensorError as error:
+        raise MusicLayoutError(
+            f"{file} is truncated, damaged or not a safetensors file ({error}). Download it again."
+        ) from error
+    except (OSError, MemoryError, RuntimeError) as error:
+        if not file.exists():
+            raise MusicLayoutError(f"{file} is missing. Download it again.") from error
+        if _NO_ROOM_TO_MAP.search(str(error)):
+            raise MusicLayoutError(
+                f"The system has too little virtual memory to open {file} ({error}). Close other programs, or give "
+                "Windows a larger paging file, or Linux more swap."
+            ) from error
+        raise MusicLayoutError(f"Cannot open {file}: {error}") from error
 
 
 class Part:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -14,7 +15,7 @@ from safetensors.torch import load_file
 from musiclayout.errors import MusicLayoutError
 from musiclayout.layout import KEYS
 from musiclayout.models import load_model
-from musiclayout.models.acestep import ACE_STEP_NAMES, architecture
+from musiclayout.models.acestep import ACE_STEP_NAMES, architecture, checkpoint
 from musiclayout.models.acestep.architecture import published_architecture, stored_shapes
 from musiclayout.models.interface import Text
 
@@ -159,6 +160,23 @@ def test_a_truncated_file_is_named_and_not_replaced(load, split, original, tmp_p
     (tmp_path / split.name).write_bytes(split.read_bytes()[:kept_bytes])
     with pytest.raises(MusicLayoutError, match=f"{split.name} is truncated"):
         load(TURBO, search_folders=[tmp_path, original.parent])
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (OSError("Die Auslagerungsdatei ist zu klein. (os error 1455)"), "larger paging file"),
+        (RuntimeError("couldn't create file mapping of <x>, error code: <1455>"), "larger paging file"),
+        (RuntimeError("unable to mmap 4787825604 bytes from file <x>: Cannot allocate memory (12)"), "more swap"),
+        (MemoryError("Cannot allocate memory (os error 12)"), "more swap"),
+        (PermissionError("Permission denied (os error 13)"), "Permission denied"),
+    ],
+)
+def test_a_sound_file_that_the_system_cannot_map_is_not_called_damaged(load, split, monkeypatch, error, message):
+    monkeypatch.setattr(checkpoint, "safe_open", Mock(side_effect=error))
+    with pytest.raises(MusicLayoutError, match=message) as raised:
+        load(split)
+    assert "Download" not in str(raised.value)
 
 
 def test_a_missing_shard_is_named(load, tmp_path):
