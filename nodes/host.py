@@ -62,7 +62,8 @@ class ComfyPlacement(Placement):
         self._patchers: dict[nn.Module, _Stage] = {}
 
     def capacity_bytes(self) -> int:
-        evictable = sum(model.loaded_size() for model in memory.loaded_models() if model.load_device == self.device)
+        loaded = filter(None, memory.loaded_models())  # None stands for a model whose owner has let go of it
+        evictable = sum(model.loaded_size() for model in loaded if model.load_device == self.device)
         return int(memory.get_free_memory(self.device) + evictable - memory.extra_reserved_memory())
 
     def load(self, network: nn.Module, working_bytes: int) -> None:

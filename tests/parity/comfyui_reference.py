@@ -1,5 +1,6 @@
 """Answers test_comfyui.py with ComfyUI's native ACE-Step. Run by ComfyUI's Python with FOLDER EXCHANGE_FILE."""
 
+import gc
 import sys
 
 import torch
@@ -76,13 +77,26 @@ def silence(n_frames):
     return get_silence_latent(n_frames, "cpu")[0].T
 
 
+def capacity_beside_a_forgotten_model(packages):
+    """Another pack has dropped its patcher and kept its network, so ComfyUI lists None among the loaded models."""
+    from comfy import model_management
+    from comfy.model_patcher import ModelPatcher
+
+    sys.path += packages
+    from musiclayout.nodes.host import ComfyPlacement
+
+    network, cpu = torch.nn.Linear(2, 2), torch.device("cpu")
+    model_management.load_models_gpu([ModelPatcher(network, cpu, cpu)])
+    gc.collect()
+    return {"loaded": model_management.loaded_models(), "capacity": ComfyPlacement().capacity_bytes()}
+
+
 if __name__ == "__main__":
     folder, file = sys.argv[1:]
     sys.path.insert(0, folder)
     from comfy.cli_args import args
 
     args.cpu = True
-    functions = {f.__name__: f for f in (true_size_shapes, run_dit_file, run_vae, prompt_ids, silence)}
     with torch.no_grad():
         questions = torch.load(file, weights_only=True)
-        torch.save({name: functions[name](**arguments) for name, arguments in questions.items()}, file)
+        torch.save({name: globals()[name](**arguments) for name, arguments in questions.items()}, file)

@@ -1,8 +1,12 @@
 """Against ComfyUI's native ACE-Step modules, which run the published weights. One process answers everything."""
 
+import sysconfig
+from pathlib import Path
+
 import pytest
 import torch
 
+import musiclayout
 from musiclayout.models.acestep import prompts
 from musiclayout.models.acestep.architecture import published_architecture, stored_shapes
 from musiclayout.models.interface import Text
@@ -12,6 +16,7 @@ from .references import assert_agrees
 
 TEXT = Text("Dreamy synth-pop: 80's pads, café «mood» 🎹", "[Verse]\n夜空の星\nIt's late\n\n[Chorus]\nOh!", "ja")
 METADATA = prompts.Metadata(bpm=118, duration=95, keyscale="F# minor", timesignature=3)
+PACKAGES = [str(Path(musiclayout.__file__).parents[1]), sysconfig.get_path("purelib")]
 
 
 def true_shapes(kind, **choice):
@@ -42,6 +47,7 @@ def questions():
         },
         "prompt_ids": {**vars(TEXT), **vars(METADATA), "timesignature": "3"},
         "silence": {"n_frames": 750},
+        "capacity_beside_a_forgotten_model": {"packages": PACKAGES},
     }
 
 
@@ -92,3 +98,8 @@ def test_the_lms_prompt_differs_only_by_upstreams_later_changes(models, answers)
 
 def test_silence_without_its_file(models, answers):
     torch.testing.assert_close(models["xl"].silence.frames(750), answers["silence"], atol=6e-4, rtol=0)
+
+
+def test_another_packs_forgotten_model_is_no_obstacle(answers):
+    answer = answers["capacity_beside_a_forgotten_model"]
+    assert answer["loaded"] == [None] and answer["capacity"] > 0
