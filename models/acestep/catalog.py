@@ -28,7 +28,7 @@ class Component:
 
 @dataclass(frozen=True)
 class Lora:
-    """A PEFT adapter's folder or file. Whether it is for the DiT or the LM is read from it, unless `target` says."""
+    """An adapter's folder or file. Whether it is for the DiT or the LM is read from it, unless `target` says."""
 
     path: str | Path
     strength: float = 1.0

@@ -6,6 +6,7 @@ The files are memory-mapped: opening one reads its header and nothing else.
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,10 @@ FORMAT_KEY, FORMAT_VERSION = "musiclayout_format", "1"
 """In the header of the weights that `musiclayout train` writes."""
 
 _FLOAT_TYPES = ("BF16", "F16", "F32")
+_FP8_TYPES = ("F8_E4M3", "F8_E5M2")
+_SCALE_ENDINGS = (".weight_scale", ".scale_weight")  # of an fp8 weight's scale, in ComfyUI's newer and older files
+# ComfyUI's own scalar, its marks on quantised layers, and the scales of their inputs, which we do not round.
+_UNUSED_ENDINGS = ("logit_scale", "scaled_fp8", ".comfy_quant", ".input_scale", ".scale_input")
 _DIT_MARK = "encoder.lyric_encoder.layers.0.input_layernorm.weight"
 _VAE_MARKS = ("decoder.block.0.snake1.alpha", "decoder.layers.1.layers.0.alpha")
 _QWEN_MARK = "embed_tokens.weight"
@@ -38,14 +43,20 @@ class TensorFiles:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._files: dict[str, Any] = {}
+        self.metadata: dict[str, str] = {}
         files = weight_files(path)
         if not files:
             raise MusicLayoutError(f"{path} has no model.safetensors and no index of shards.")
         for file in files:
             opened = _open(file)
-            check_format_version(file, (opened.metadata() or {}).get(FORMAT_KEY, FORMAT_VERSION), FORMAT_VERSION)
+            self.metadata |= opened.metadata() or {}
+            check_format_version(file, self.metadata.get(FORMAT_KEY, FORMAT_VERSION), FORMAT_VERSION)
             self._files.update(dict.fromkeys(opened.keys(), opened))
-        self.shapes = {key: tuple(opened.get_slice(key).get_shape()) for key, opened in self._files.items()}
+        self.keys = self._files.keys()
+
+    @cached_property
+    def shapes(self) -> dict[str, Shape]:
+        return {key: tuple(opened.get_slice(key).get_shape()) for key, opened in self._files.items()}
 
     def read(self, key: str) -> Tensor:
         return self._files[key].get_tensor(key)
@@ -97,7 +108,7 @@ class Part:
         self._keys = {
             _upstream_name(key.removeprefix(prefix), kind): key
             for key in files.shapes
-            if key.startswith(prefix) and not key.endswith("logit_scale")  # a scalar of ComfyUI's own
+            if key.startswith(prefix) and not key.endswith((*_SCALE_ENDINGS, *_UNUSED_ENDINGS))
         }
         self.shapes = {name: files.shapes[key] for name, key in self._keys.items()}
         if kind == "VAE":
@@ -106,12 +117,32 @@ class Part:
                 for name, shape in self.shapes.items()
                 if name.endswith((".alpha", ".beta")) and len(shape) == 1
             }
-        for key in self._keys.values():
-            if files.dtype_name(key) not in _FLOAT_TYPES:
-                raise self.error(f"{key} is {files.dtype_name(key)}. Accepted: {', '.join(_FLOAT_TYPES)}, unquantised")
+        self._scales = {name: scale for name, key in self._keys.items() if (scale := self._checked_scale(key))}
 
     def read(self, name: str) -> Tensor:
+        """The file's own pages, except that fp8 is widened to bf16."""
+        stored = self._stored(name)
+        if name in self._scales:
+            scale = self.files.read(self._scales[name]).float().view(-1, *[1] * (stored.ndim - 1))
+            return (stored.float() * scale).bfloat16()
+        return stored.bfloat16() if stored.itemsize == 1 else stored
+
+    def _stored(self, name: str) -> Tensor:
         return self.files.read(self._keys[name]).view(self.shapes[name])
+
+    def _checked_scale(self, key: str) -> str | None:
+        """The key of this tensor's scale, if it has one: a number, or one for each row."""
+        files, accepted = self.files, "Accepted: bf16, fp16, fp32, and fp8 with at most one scale to a row"
+        if files.dtype_name(key) not in (*_FLOAT_TYPES, *_FP8_TYPES):
+            raise self.error(f"{key} is {files.dtype_name(key)}. {accepted}")
+        scales = (key.removesuffix(".weight") + ending for ending in _SCALE_ENDINGS)
+        scale = next((each for each in scales if each in files.keys), None)
+        if scale is not None:
+            n_rows = files.shapes[key][:1]
+            is_by_row = files.shapes[scale] in ((), (1,), (1, 1), n_rows, (*n_rows, 1))
+            if not is_by_row or files.dtype_name(scale) not in _FLOAT_TYPES:
+                raise self.error(f"{key} is quantised in blocks. {accepted}")
+        return scale
 
     def require(self, expected: Mapping[str, Shape]) -> None:
         """Raise unless these are exactly the tensors here."""
@@ -127,9 +158,11 @@ class Part:
         """A hash of a few values from every tensor, rounded to bf16 so that every packaging of a model agrees."""
         digest = hashlib.sha256()
         for name in sorted(self.shapes):
-            values = self.read(name).flatten()
+            values = self._stored(name).flatten()
             sample = values[len(values) // 2 :][:_SAMPLED_VALUES].to(torch.bfloat16).float()
             digest.update(f"{name}{self.shapes[name]}".encode() + sample.numpy().tobytes())
+            if name in self._scales:
+                digest.update(self.files.read(self._scales[name]).float().numpy().tobytes())
         return digest.digest()
 
     def error(self, reason: str) -> MusicLayoutError:

@@ -1,32 +1,58 @@
-"""PEFT LoRAs, added into the weights of the DiT or the LM as those are read."""
+"""LoRA, LoKr and LoHa files, with or without DoRA, merged into a network's weights as those are read."""
 
 import hashlib
+import json
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from ...errors import MusicLayoutError
 from ...files import read_json
 from .catalog import Lora
-from .checkpoint import TensorFiles, listed
+from .checkpoint import Shape, TensorFiles, listed
+from .lora_names import Target, Targets, layer_and_role
 
-_PEFT_FILE = "adapter_model.safetensors"
-_KEY = re.compile(
-    r"(?:base_model\.model\.|diffusion_model\.)?(?P<root>decoder\.|model\.)?(?P<layer>.+?)"
-    r"\.(?:lora_(?P<factor>[AB])(?:\.default)?\.weight|alpha)"
-)
+_FOLDER_FILES = ("adapter_model.safetensors", "lokr_weights.safetensors")  # PEFT's, and ACE-Step's trainer's
 _STAGES = {"DiT": "dit", "LM": "lm"}
+
+Term = tuple[str, ...]
+"""The role of a whole matrix, or those of its left and right factors."""
+_KRONECKER_TERMS = [[(whole,), (f"{whole}_a", f"{whole}_b")] for whole in ("lokr_w1", "lokr_w2")]
+_FORMS: list[tuple[Term, ...]] = [
+    (("up", "down"),),
+    (("diff",),),
+    (("hada_w1_a", "hada_w1_b"), ("hada_w2_a", "hada_w2_b")),
+    *((first, second) for first in _KRONECKER_TERMS[0] for second in _KRONECKER_TERMS[1]),
+]
+"""A change is one term, or two that are multiplied: LoHa's element by element, and LoKr's as a Kronecker product."""
+
+
+@dataclass(frozen=True)
+class _Patch:
+    """What a file holds for one parameter."""
+
+    layer: str  # as the file names it
+    keys: dict[str, str]  # by role
+    terms: tuple[Term, ...]
+
+    @property
+    def is_kronecker(self) -> bool:
+        return self.terms[0][0].startswith("lokr")
 
 
 class Adapter:
-    """One LoRA, checked against the network that it changes."""
+    """One file, whose names are checked against the networks. `check_sizes` checks its shapes."""
 
     def __init__(self, lora: Lora, networks: Mapping[str, nn.Module]) -> None:
         path = Path(lora.path).expanduser()
-        self._path = path / _PEFT_FILE if path.is_dir() else path
+        inside = [path / name for name in _FOLDER_FILES]
+        self._path = next(filter(Path.is_file, inside), inside[0]) if path.is_dir() else path
         self._strength = lora.strength
         if not self._path.is_file():
             raise self._error("there is no such file")
@@ -35,75 +61,129 @@ class Adapter:
         if lora.target not in (None, *_STAGES):
             raise self._error(f"its target is {lora.target!r}. Accepted: {', '.join(_STAGES)}")
         self._files = TensorFiles(self._path)
-        config = self._path.with_name("adapter_config.json")
-        self._config = read_json(config) if config.is_file() else {}
+        self._config = self._read_config()
+        layers = self._keys_by_layer()
+        targets = Targets(layers, networks, _STAGES.get(lora.target or ""))
+        self._stage = targets.stage
+        self._patches: dict[Target, _Patch] = {}
+        for layer, keys in layers.items():
+            if bias := keys.pop("diff_b", None):
+                self._add(targets.find(layer, "bias"), layer, {"diff": bias})
+            if keys:
+                self._add(targets.find(layer, "weight"), layer, keys)
 
-        matches = {key: _KEY.fullmatch(key) for key in self._files.shapes}
-        if unknown := [key for key, match in matches.items() if match is None]:
-            raise self._error(f"it has {listed(unknown)}. Accepted: a plain LoRA's lora_A and lora_B, without DoRA")
-        if not matches:
-            raise self._error("it has no tensors")
-        self._layers: dict[str, dict[str, str]] = {}
-        roots = set()
-        for key, match in matches.items():
-            assert match is not None
-            self._layers.setdefault(match["layer"], {})[match["factor"] or "alpha"] = key
-            roots.add(match["root"])
-        self.stage = _STAGES[lora.target or ("LM" if self._is_for_lm(roots, networks["lm"]) else "DiT")]
-        self._check_against(networks[self.stage])
-
-    def apply(self, name: str, weight: Tensor) -> Tensor:
-        """The weight called `name` with this LoRA in it: in fp32 if it changed, and never in place."""
-        layer, _, leaf = name.rpartition(".")
-        if leaf != "weight" or layer not in self._layers or not self._strength:
-            return weight
-        down, up = (self._files.read(self._layers[layer][factor]).float() for factor in "AB")
-        return weight.float().addmm(up, down, alpha=self._strength * self._scale(layer, len(down)))
-
-    def digest(self) -> bytes:
-        digest = hashlib.sha256(f"{self.stage} {float(self._strength)}".encode())
-        for layer, keys in sorted(self._layers.items()):
-            down, up = (self._files.read(keys[factor]) for factor in "AB")
-            digest.update(f"{layer} {self._scale(layer, len(down))} {down[0].tolist()} {up[0].tolist()}".encode())
-        return digest.digest()
-
-    def _scale(self, layer: str, rank: int) -> float:
-        if key := self._layers[layer].get("alpha"):
-            return self._files.read(key).item() / rank
-        overrides = self._config.get("alpha_pattern") or {}
-        alphas = (
-            alpha for pattern, alpha in overrides.items() if re.fullmatch(rf"(.*\.)?({pattern})", f"model.{layer}")
-        )
-        alpha = next(alphas, self._config.get("lora_alpha", rank))
-        return alpha / (math.sqrt(rank) if self._config.get("use_rslora") else rank)
-
-    def _is_for_lm(self, roots: set[str | None], lm: nn.Module) -> bool:
-        """A DiT and an LM can have layers of the same names and shapes, but the LM has more of them."""
-        if "decoder." in roots or any(".cross_attn." in layer for layer in self._layers):
-            return False
-        last_layer = f"layers.{len(list(lm.get_submodule('layers').children())) - 1}."
-        reaches_last_layer = any(layer.startswith(last_layer) for layer in self._layers)
-        goes_beyond = self._layers.keys() - dict(lm.named_modules()).keys()
-        return "model." in roots or (reaches_last_layer and not goes_beyond)
-
-    def _check_against(self, network: nn.Module) -> None:
-        linears = {name: layer for name, layer in network.named_modules() if isinstance(layer, nn.Linear)}
-        for layer, keys in self._layers.items():
-            if layer not in linears:
-                raise self._error(f"it changes {layer}, which is not a linear layer of this model's {self._target}")
-            if absent := [factor for factor in "AB" if factor not in keys]:
-                raise self._error(f"it lacks {layer}.lora_{absent[0]}.weight")
-            down, up = (self._files.shapes[keys[factor]] for factor in "AB")
-            n_out, n_in = linears[layer].weight.shape
-            if down[1:] != (n_in,) or up != (n_out, down[0]):
+    def check_sizes(self, networks: Mapping[str, nn.Module]) -> None:
+        for (stage, name), patch in self._patches.items():
+            shape = tuple(networks[stage].get_parameter(name).shape)
+            shapes = {role: self._files.shapes[key] for role, key in patch.keys.items() if role != "alpha"}
+            if not _fits(patch, shapes, shape):
                 raise self._error(
-                    f"the factors of {layer} are {list(up)} and {list(down)}, but in this model's {self._target} that "
-                    f"layer is {[n_out, n_in]}. It was trained for a model of another size"
+                    f"its tensors for {patch.layer} are {' and '.join(str(list(each)) for each in shapes.values())}, "
+                    f"but in this model that layer is {list(shape)}. It was trained for a model of another size"
                 )
 
-    @property
-    def _target(self) -> str:
-        return next(target for target, stage in _STAGES.items() if stage == self.stage)
+    def apply(self, stage: str, name: str, weight: Tensor) -> Tensor:
+        """That parameter with this file in it: in fp32 if it changed, and never in place."""
+        patch = self._patches.get((stage, name))
+        if patch is None or not self._strength:
+            return weight
+        weight, change = weight.float(), self._change(patch).view(weight.shape)
+        if "magnitude" not in patch.keys:
+            return weight.add(change, alpha=self._strength * self._scale(patch))
+        # DoRA (Liu et al., 2024, equation 5): the sum gives the direction, and the file its length.
+        direction, magnitude = weight.add(change, alpha=self._scale(patch)), self._read(patch, "magnitude")
+        kept = 0 if len(magnitude) == len(weight) else 1  # LyCORIS can keep a length for each input instead
+        length = torch.linalg.vector_norm(direction, dim=[n for n in range(weight.ndim) if n != kept], keepdim=True)
+        return weight.lerp(direction.mul_(magnitude.view(length.shape) / length.clamp(min=1e-12)), self._strength)
+
+    def digest(self) -> bytes:
+        """The same under any naming. Saved takes hold it, so it must not change."""
+        digest = hashlib.sha256(f"{self._stage} {float(self._strength)}".encode())
+        for (_, name), patch in sorted(self._patches.items(), key=lambda item: item[0]):
+            rows = (self._read(patch, role)[0].tolist() for role in sorted(patch.keys.keys() - {"alpha"}))
+            digest.update(" ".join(map(str, [name.removesuffix(".weight"), self._scale(patch), *rows])).encode())
+        return digest.digest()
+
+    def _read_config(self) -> dict[str, Any]:
+        """PEFT keeps it beside the file, and diffusers inside."""
+        if stored := self._files.metadata.get("lora_adapter_metadata"):
+            try:
+                return {name.removeprefix("transformer."): value for name, value in json.loads(stored).items()}
+            except (ValueError, AttributeError) as error:
+                raise self._error("the settings in its header are damaged") from error
+        beside = self._path.with_name("adapter_config.json")
+        return read_json(beside) if beside.is_file() else {}
+
+    def _keys_by_layer(self) -> dict[str, dict[str, str]]:
+        layers: dict[str, dict[str, str]] = {}
+        unknown = []
+        for key in self._files.keys:
+            if found := layer_and_role(key):
+                layers.setdefault(found[0], {})[found[1]] = key
+            else:
+                unknown.append(key)
+        if unknown or not layers:
+            raise self._error(f"it has {listed(unknown) or 'no tensors'}. Accepted: LoRA, DoRA, LoKr and LoHa")
+        return layers
+
+    def _add(self, target: Target | None, layer: str, keys: dict[str, str]) -> None:
+        if target is None:
+            raise self._error(f"it changes {layer}, which this ACE-Step 1.5 model does not have")
+        roles = keys.keys() - {"alpha", "magnitude"}
+        terms = next((form for form in _FORMS if roles == {role for term in form for role in term}), None)
+        if terms is None:
+            raise self._error(f"{layer} lacks a factor: it has only {', '.join(keys.values())}")
+        if target in self._patches:
+            raise self._error(f"it names one layer twice, as {self._patches[target].layer} and {layer}")
+        self._patches[target] = _Patch(layer, keys, terms)
+
+    def _read(self, patch: _Patch, role: str) -> Tensor:
+        return self._files.read(patch.keys[role]).float()
+
+    def _change(self, patch: _Patch) -> Tensor:
+        """A convolution's taps count as further columns."""
+        terms = ([self._read(patch, role) for role in term] for term in patch.terms)
+        first, *second = (
+            _as_matrix(left) @ _as_matrix(*right) if right else _as_matrix(left) for left, *right in terms
+        )
+        if not second:
+            return first
+        return torch.kron(first, second[0]) if patch.is_kronecker else first * second[0]
+
+    def _scale(self, patch: _Patch) -> float:
+        config = self._config
+        if config.get("peft_type") in ("LOKR", "LOHA") and "alpha" not in patch.keys:
+            return self._configured_alpha(patch, config["alpha"]) / config["r"]
+        ranks = [self._files.shapes[patch.keys[term[1]]][0] for term in patch.terms if len(term) == 2]
+        if not ranks:
+            return 1.0
+        rank = ranks[-1]
+        if "alpha" in patch.keys:
+            return self._read(patch, "alpha").item() / rank
+        alpha = self._configured_alpha(patch, config.get("lora_alpha", rank))
+        return alpha / (math.sqrt(rank) if config.get("use_rslora") else rank)
+
+    def _configured_alpha(self, patch: _Patch, usual: float) -> float:
+        overrides = (self._config.get("alpha_pattern") or {}).items()
+        return next((alpha for name, alpha in overrides if re.fullmatch(rf"(.*\.)?({name})", patch.layer)), usual)
 
     def _error(self, reason: str) -> MusicLayoutError:
         return MusicLayoutError(f"Cannot use the LoRA {self._path}: {reason}.")
+
+
+def _as_matrix(tensor: Tensor) -> Tensor:
+    return tensor.reshape(len(tensor), -1)
+
+
+def _fits(patch: _Patch, shapes: Mapping[str, Shape], wanted: Shape) -> bool:
+    if not all(shapes.values()):
+        return False
+    sizes = {role: (shape[0], math.prod(shape[1:])) for role, shape in shapes.items()}
+    if any(len(term) == 2 and sizes[term[0]][1] != sizes[term[1]][0] for term in patch.terms):
+        return False
+    if "magnitude" in sizes and sizes["magnitude"] not in [(wanted[0], 1), (1, *wanted[1:2])]:
+        return False
+    terms = [(sizes[term[0]][0], sizes[term[-1]][1]) for term in patch.terms]
+    if patch.is_kronecker:
+        terms = [(terms[0][0] * terms[1][0], terms[0][1] * terms[1][1])]
+    return all(term == (wanted[0], math.prod(wanted[1:])) for term in terms)

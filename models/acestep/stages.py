@@ -41,6 +41,8 @@ class Stages:
         for kind, part in self.parts.items():
             part.require(stored_shapes(self._networks, kind))
         self._adapters = [Adapter(lora, self._networks) for lora in loras]
+        for adapter in self._adapters:
+            adapter.check_sizes(self._networks)
         self.loaded: set[str] = set()
 
     @cached_property
@@ -97,6 +99,5 @@ class Stages:
         weight = part.read(stored)
         dtype = self.placement.storage_dtype(weight.dtype)
         for adapter in self._adapters:
-            if adapter.stage == stage:
-                weight = adapter.apply(name, weight)
+            weight = adapter.apply(stage, name, weight)
         return weight.to(dtype)

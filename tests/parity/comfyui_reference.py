@@ -1,9 +1,13 @@
 """Answers test_comfyui.py with ComfyUI's native ACE-Step. Run by ComfyUI's Python with FOLDER EXCHANGE_FILE."""
 
 import gc
+import re
 import sys
+from unittest.mock import patch
 
 import torch
+
+UNSIZED = re.compile(r"tokenizer\..*layers\.")  # ComfyUI builds these with their true numbers of heads
 
 
 def shapes(network):
@@ -75,6 +79,37 @@ def silence(n_frames):
     from comfy.ldm.ace.ace_step15 import get_silence_latent
 
     return get_silence_latent(n_frames, "cpu")[0].T
+
+
+def load_dit_file(sizes, tensors, metadata=None):
+    """By ComfyUI's own loader, which is only told the sizes that it assumes and does not detect."""
+    from comfy import model_detection, sd
+
+    tensors = {name: each for name, each in tensors.items() if not UNSIZED.search(name)}
+    detect = model_detection.detect_unet_config
+    with patch.object(model_detection, "detect_unet_config", lambda *given, **more: detect(*given, **more) | sizes):
+        return sd.load_diffusion_model_state_dict(tensors, {"dtype": torch.float32}, metadata)
+
+
+def weights_of(patcher):
+    weights = patcher.model.diffusion_model.named_parameters()
+    return {name: weight.dequantize().float().clone() for name, weight in weights if not UNSIZED.search(name)}
+
+
+def merge_loras(sizes, tensors, loras, strength):
+    """The DiT file's weights under each LoRA."""
+    from comfy import sd
+
+    answers = {}
+    for name, lora in loras.items():
+        patcher, _ = sd.load_lora_for_models(load_dit_file(sizes, tensors), None, lora, strength, 0)
+        patcher.patch_model(force_patch_weights=True)
+        answers[name] = weights_of(patcher)
+    return answers
+
+
+def read_fp8(sizes, files):
+    return {name: weights_of(load_dit_file(sizes, *file)) for name, file in files.items()}
 
 
 def capacity_beside_a_forgotten_model(packages):

@@ -5,17 +5,25 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import save_file
 
 import musiclayout
-from musiclayout.models.acestep import prompts
-from musiclayout.models.acestep.architecture import published_architecture, stored_shapes
+from musiclayout.models.acestep import Lora, load_ace_step, prompts
+from musiclayout.models.acestep.architecture import STAGES, published_architecture, stored_name, stored_shapes
 from musiclayout.models.interface import Text
 
-from ..random_checkpoints import comfyui_vae, prefixed, random_tensors, small_architecture
+from ..random_checkpoints import comfyui_vae, prefixed, random_tensors, small_architecture, write_file
+from ..users_files import fp8_files, random_loras
 from .references import assert_agrees
 
 TEXT = Text("Dreamy synth-pop: 80's pads, café «mood» 🎹", "[Verse]\n夜空の星\nIt's late\n\n[Chorus]\nOh!", "ja")
 METADATA = prompts.Metadata(bpm=118, duration=95, keyscale="F# minor", timesignature=3)
+SIZES = {"hidden_size": 32, "intermediate_size": 48, "num_heads": 4}
+SIZES |= {f"encoder_{name}": size for name, size in SIZES.items()}
+SIZES |= {"num_kv_heads": 2, "head_dim": 16, "text_hidden_dim": 8, "fsq_dim": 32}
+SIZES |= {"num_dit_layers": 3, "num_lyric_layers": 2, "num_timbre_layers": 2}
+DIT_FILE = {name: each.float() for name, each in random_tensors(small_architecture(), "DiT").items()}
+LORAS, FP8_FILES, STRENGTH = random_loras(DIT_FILE), fp8_files(DIT_FILE), 0.7
 PACKAGES = [str(Path(musiclayout.__file__).parents[1]), sysconfig.get_path("purelib")]
 
 
@@ -26,16 +34,12 @@ def true_shapes(kind, **choice):
 @pytest.fixture(scope="module")
 def questions():
     small, generator = small_architecture(), torch.Generator().manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_heads": 4}
-    sizes |= {f"encoder_{name}": size for name, size in sizes.items()}
-    sizes |= {"num_kv_heads": 2, "head_dim": 16, "text_hidden_dim": 8, "fsq_dim": 32}
-    sizes |= {"num_dit_layers": 3, "num_lyric_layers": 2, "num_timbre_layers": 2}
     # ComfyUI's lyric and timbre encoders lack upstream's sliding window, so these inputs are shorter than it.
     inputs = {"noisy": (1701, 64), "context": (1701, 128), "text": (20, 8), "lyrics": (100, 8), "timbre": (100, 64)}
     return {
         "true_size_shapes": {"questions": {"2b": true_shapes("DiT"), "xl": true_shapes("DiT", xl=True)}},
         "run_dit_file": {
-            "sizes": sizes,
+            "sizes": SIZES,
             "tensors": random_tensors(small, "DiT"),
             "t": torch.tensor([0.75]),
             **{name: torch.randn(1, *shape, generator=generator) for name, shape in inputs.items()},
@@ -47,6 +51,8 @@ def questions():
         },
         "prompt_ids": {**vars(TEXT), **vars(METADATA), "timesignature": "3"},
         "silence": {"n_frames": 750},
+        "merge_loras": {"sizes": SIZES, "tensors": DIT_FILE, "loras": LORAS, "strength": STRENGTH},
+        "read_fp8": {"sizes": SIZES, "files": FP8_FILES},
         "capacity_beside_a_forgotten_model": {"packages": PACKAGES},
     }
 
@@ -98,6 +104,48 @@ def test_the_lms_prompt_differs_only_by_upstreams_later_changes(models, answers)
 
 def test_silence_without_its_file(models, answers):
     torch.testing.assert_close(models["xl"].silence.frames(750), answers["silence"], atol=6e-4, rtol=0)
+
+
+@pytest.fixture
+def dit_weights(models, tmp_path):
+    def load(tensors, metadata=None, loras=()):
+        save_file(tensors, tmp_path / "turbo.safetensors", metadata)
+        folder = models["2b"].stages.parts["VAE"].files.path.parent
+        options = {"search_folders": [folder], "download": False, "placement": models["2b"].stages.placement}
+        stages = load_ace_step(tmp_path / "turbo.safetensors", sketcher=pytest.fail, loras=loras, **options).stages
+        return {
+            stored_name(stage, name): weight.float()
+            for stage in STAGES
+            if STAGES[stage][0] == "DiT"
+            for name, weight in stages.network(stage).named_parameters()
+        }
+
+    return load
+
+
+@pytest.mark.parametrize("name", LORAS)
+def test_a_lora_gives_the_weights_of_comfyuis_merge(dit_weights, answers, tmp_path, name):
+    ours = dit_weights(DIT_FILE, loras=[Lora(write_file(tmp_path / "lora.safetensors", LORAS[name]), STRENGTH)])
+    theirs = answers["merge_loras"][name]
+    changed = [key for key in theirs if (theirs[key] - DIT_FILE[key]).abs().max() > 0.01]
+    assert len(changed) >= 3
+    if "rows" in name:
+        # ComfyUI divides each row by its length before the change. DoRA and its trainers divide by the length after.
+        for key in changed:
+            full = [DIT_FILE[key].lerp(each[key], 1 / STRENGTH) for each in (ours, theirs)]
+            magnitude = LORAS[name][f"diffusion_model.{key.removesuffix('.weight')}.dora_scale"]
+            torch.testing.assert_close(full[0], magnitude * torch.nn.functional.normalize(full[1]))
+    else:
+        torch.testing.assert_close(ours, DIT_FILE | theirs, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", FP8_FILES)
+def test_an_fp8_file_gives_the_weights_that_comfyui_reads(dit_weights, answers, name):
+    ours, theirs = dit_weights(*FP8_FILES[name]), answers["read_fp8"][name]
+    torch.testing.assert_close(
+        ours, {key: theirs.get(key, ours[key]) for key in ours}, rtol=2**-8, atol=0
+    )  # ours are rounded to bf16
+    torch.testing.assert_close(ours, DIT_FILE, rtol=0.13, atol=2e-3)
 
 
 def test_another_packs_forgotten_model_is_no_obstacle(answers):

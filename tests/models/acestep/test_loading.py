@@ -140,7 +140,8 @@ GATE = "decoder.layers.0.mlp.gate_proj.weight"
             lambda tensors: tensors.update({GATE: torch.ones(7, 32)}),
             rf"{GATE} has shape \[7, 32\] instead of \[48, 32\]",
         ),
-        (lambda tensors: tensors.update({GATE: tensors[GATE].to(torch.float8_e4m3fn)}), f"{GATE} is F8_E4M3"),
+        (lambda tensors: tensors.update({GATE: tensors[GATE].to(torch.int8)}), f"{GATE} is I8"),
+        (lambda tensors: tensors.update({f"{GATE}_scale": torch.ones(48, 2)}), f"{GATE} is quantised in blocks"),
         (lambda tensors: tensors.clear(), "does not hold an ACE-Step 1.5 DiT"),
     ],
 )
