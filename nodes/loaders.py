@@ -12,9 +12,11 @@ from ..errors import MusicLayoutError
 from ..models import MODEL_NAMES, load_model
 from ..models.acestep import DEFAULT_NAME, LM_NAMES, VARIANTS, Lora
 from ..models.acestep.catalog import DEFAULT_LM
+from ..models.acestep.vetting import check_lora
 from .host import ComfyPlacement, NodeProgress
 from .inputs import ADVANCED
 from .model_files import missing_files
+from .model_lists import check_lm, check_model, check_soundfont, usable
 from .sockets import CATEGORY, LorasSocket, ModelSocket
 
 FOLDER = "musiclayout"
@@ -90,12 +92,15 @@ class LoadModel(io.ComfyNode):
             inputs=[
                 io.Combo.Input(
                     "model",
-                    options=[*MODEL_NAMES, *_local_models()],
+                    options=[*MODEL_NAMES, *usable(_local_models(), check_model)],
                     default=DEFAULT_NAME,
                     tooltip="ACE-Step files that ComfyUI already has are used. What is missing is downloaded.",
                 ),
                 io.Combo.Input(
-                    "lm", options=[_DEFAULT, *LM_NAMES, *_local_lms()], tooltip="ACE-Step's LM.", **ADVANCED
+                    "lm",
+                    options=[_DEFAULT, *LM_NAMES, *usable(_local_lms(), check_lm)],
+                    tooltip="ACE-Step's LM.",
+                    **ADVANCED,
                 ),
                 io.Combo.Input(
                     "variant",
@@ -105,7 +110,7 @@ class LoadModel(io.ComfyNode):
                 ),
                 io.Combo.Input(
                     "soundfont",
-                    options=[_DEFAULT, *_soundfonts()],
+                    options=[_DEFAULT, *usable(_soundfonts(), check_soundfont)],
                     tooltip="The SF2 file that mini plays through, from models/musiclayout.",
                     **ADVANCED,
                 ),
@@ -152,9 +157,9 @@ class AddLora(io.ComfyNode):
             node_id="MusicLayoutLora",
             display_name="Add Music LoRA",
             category=CATEGORY,
-            description="A PEFT LoRA for ACE-Step's DiT or LM, merged when the model loads.",
+            description="A LoRA, DoRA, LoKr or LoHa for ACE-Step's DiT or LM, merged when the model loads.",
             inputs=[
-                io.Combo.Input("lora", options=list(_loras()) or [_NO_LORA]),
+                io.Combo.Input("lora", options=usable(_loras(), check_lora) or [_NO_LORA]),
                 io.Float.Input("strength", default=1.0, min=-4.0, max=4.0, step=0.05),
                 LorasSocket.Input("loras", optional=True, tooltip="Further LoRAs, to stack them."),
             ],

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -135,22 +135,34 @@ def stored_shapes(networks: Mapping[str, nn.Module], kind: Kind) -> dict[str, Sh
 
 
 def architecture_of(parts: Mapping[Kind, Part]) -> Architecture:
-    """From the tensors' shapes, because ComfyUI's files come without a config."""
-    dit = parts["DiT"]
+    """From the tensors' shapes, because ComfyUI's files come without a config. An absent part has its usual size."""
+    found = published_architecture()
+    if text_encoder := parts.get("text encoder"):
+        found = replace(found, text_encoder=_qwen(text_encoder))
+    if lm := parts.get("LM"):
+        found = replace(found, lm=_qwen(lm), lm_has_head="lm_head.weight" in lm.shapes)
+    if vae := parts.get("VAE"):
+        biases = ("res_unit1.conv1.bias", "res_unit1.conv2.bias")
+        found = replace(found, vae_width=_usual_rows(vae, "encoder.block.0.", *biases))
+    if dit := parts.get("DiT"):
+        text_size = found.text_encoder.block.hidden_size
+        if not text_encoder:
+            text_size = dit.shapes.get("encoder.text_projector.weight", (text_size,))[-1]
+        found = _with_dit(found, dit, text_size)
+    return found
+
+
+def _with_dit(architecture: Architecture, dit: Part, text_size: int) -> Architecture:
     dit_block, encoder_block = _block(dit, "decoder."), _block(dit, "encoder.lyric_encoder.")
-    text_encoder = _qwen(parts["text encoder"])
     stacks = {"encoder.lyric_encoder.": 8, "encoder.timbre_encoder.": 4, "detokenizer.": 2}
     n_lyric, n_timbre, n_code = (
         published if encoder_block == BLOCK_2048 else _depth(dit, prefix) for prefix, published in stacks.items()
     )
     is_xl = dit_block.hidden_size > encoder_block.hidden_size
-    return Architecture(
+    return replace(
+        architecture,
         dit=dit_config(dit_block, DIT_DEPTHS.get(dit_block) or _depth(dit, "decoder."), encoder_block.hidden_size),
-        encoders=EncoderConfig(encoder_block, text_encoder.block.hidden_size, n_lyric, n_timbre, n_code, is_xl),
-        lm=_qwen(parts["LM"]),
-        text_encoder=text_encoder,
-        vae_width=_usual_rows(parts["VAE"], "encoder.block.0.", "res_unit1.conv1.bias", "res_unit1.conv2.bias"),
-        lm_has_head="lm_head.weight" in parts["LM"].shapes,
+        encoders=EncoderConfig(encoder_block, text_size, n_lyric, n_timbre, n_code, is_xl),
     )
 
 
