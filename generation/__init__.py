@@ -1,12 +1,14 @@
 """The Python API: plan, compose, render, check, redo and save."""
 
 from ..audio.analysis.report import Report
+from ..audio.recording import Recording
 from ..models import load_model
 from ..models.whisper import Whisper
 from ..planning.planner import plan
 from .compose import compose
 from .conditions import Conditions
 from .ranking import check, rank
+from .recordings import take_from_audio
 from .redo import redo
 from .render import encode_timbre, midi_of, render
 from .settings import ComposeSettings, RenderSettings, Steering
@@ -19,6 +21,7 @@ __all__ = [
     "Codes",
     "ComposeSettings",
     "Conditions",
+    "Recording",
     "RenderSettings",
     "Report",
     "Steering",
@@ -37,4 +40,5 @@ __all__ = [
     "render",
     "save_take",
     "stems_of",
+    "take_from_audio",
 ]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..errors import MusicLayoutError
+from ..models.capabilities import EditsAudio
 from ..models.interface import Excerpt, Model
 from ..models.progress import Progress
 from .flow_matching import Kept, sample, schedule
@@ -23,7 +24,7 @@ def with_defaults(model: Model, settings: RenderSettings) -> SettledRenderSettin
     if defaults.guidance_is_distilled and tuple(guidance) != (1, 1, 1):
         log.warning("%s was distilled to need no guidance. Scales other than 1,1,1 may spoil its sound.", model.name)
     steps, shift = settings.steps or defaults.steps, settings.shift or defaults.shift
-    return SettledRenderSettings(guidance, steps, shift, settings.seed)
+    return SettledRenderSettings(guidance, steps, shift, settings.seed, settings.strength)
 
 
 def render_latents(
@@ -41,11 +42,23 @@ def render_latents(
     layout, frames = excerpt.layout, excerpt.frames
     guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
     text, timbre = song_text(codes.conditions, layout, codes.settings.steering, model.wording), codes.conditions.timbre
+    seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds) + frames.start
+    times, n_with_codes = schedule(settings.steps, settings.shift), int(settings.strength * settings.steps)
+    loosening = _loosening(model) if n_with_codes < settings.steps else None
     with model.denoiser(text, layout, codes.indices[frames.start : frames.stop], guidance.branches, timbre) as denoiser:
-        seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds) + frames.start
-        latents = sample(denoiser, guidance, schedule(settings.steps, settings.shift), seed, progress, kept)
+        latents = sample(denoiser, guidance, times, seed, progress, kept, steps=slice(n_with_codes))
+    if loosening:
+        with loosening.denoiser_without_codes(text, layout, len(latents), guidance.branches, timbre) as denoiser:
+            rest = slice(n_with_codes, None)
+            latents = sample(denoiser, guidance, times, seed, progress, kept, steps=rest, start=latents)
     require_finite(latents, model, "latents")
     return latents
+
+
+def _loosening(model: Model) -> EditsAudio:
+    if not isinstance(model, EditsAudio):
+        raise MusicLayoutError(f"{model.name} always follows its codes. Leave the strength at 1, or use ACE-Step.")
+    return model
 
 
 def require_finite(values: Tensor, model: Model, what: str) -> None:

@@ -1,7 +1,6 @@
 """Flow matching by Euler steps, from noise at t = 1 to the latents at t = 0."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -9,6 +8,8 @@ from torch import Tensor
 from ..models.interface import Denoiser
 from ..models.progress import Progress
 from .guidance import Guidance
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,27 @@ def schedule(steps: int, shift: float) -> list[float]:
 
 
 def sample(
-    denoiser: Denoiser, guidance: Guidance, times: list[float], seed: int, progress: Progress, kept: Kept | None = None
+    denoiser: Denoiser,
+    guidance: Guidance,
+    times: list[float],
+    seed: int,
+    progress: Progress,
+    kept: Kept | None = None,
+    *,
+    steps: slice = _ALL,
+    start: Tensor | None = None,
 ) -> Tensor:
+    """To change denoisers on the way, take the first `steps` with one, and `start` the next from its result."""
     # Drawn on the CPU, so that a seed gives the same noise on every device.
     noise = torch.randn(denoiser.latent_shape, generator=torch.Generator().manual_seed(seed)).to(denoiser.device)
-    x = noise
+    x = noise if start is None else start.to(noise.device)
     kept = kept and Kept(kept.latents.to(x.device), kept.where.to(x.device))
-    for step, (t, t_next) in enumerate(pairwise(times)):
-        progress("render", step, len(times) - 1)
+    n_steps = len(times) - 1
+    for step in range(n_steps)[steps]:
+        progress("render", step, n_steps)
+        t, t_next = times[step : step + 2]
         x = x - guidance(denoiser(x, t)) * (t - t_next)
         if kept:
             x = torch.where(kept.where, kept.latents.lerp(noise, t_next), x)
-    progress("render", len(times) - 1, len(times) - 1)
+    progress("render", steps.indices(n_steps)[1], n_steps)
     return x.cpu()

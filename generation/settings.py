@@ -45,9 +45,11 @@ class RenderSettings:
     steps: int | None = None
     shift: float | None = None
     seed: int = 0  # mixed with each take's own, so that takes never share their noise
+    strength: float = 1.0  # of a cover: the share of the steps that follow the codes. The rest have only the words
 
     def __post_init__(self) -> None:
         check_range("seed", self.seed, 0, MAX_SEED)
+        check_range("strength", self.strength, 0, 1)
         if self.guidance is not None:
             if len(self.guidance) != 3:
                 raise MusicLayoutError(f"Guidance needs three scales, codes, lyrics and caption, not {self.guidance}.")

@@ -8,11 +8,11 @@ from ..errors import MusicLayoutError
 from ..models.capabilities import ExtractsStems, PlaysStems
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
+from .denoising import require_finite
 from .flow_matching import sample, schedule
 from .guidance import Guidance
-from .render import ended, play, require_own_weights, with_defaults
-from .settings import RenderSettings, derive_seed
-from .steering import song_text
+from .render import ended, require_own_weights
+from .settings import derive_seed
 from .take import Take
 
 REMAINDER = "remainder"
@@ -37,22 +37,21 @@ def _played(model: Model, take: Take, progress: Progress) -> dict[str, Tensor]:
 
 
 def _extracted(model: Model, take: Take, progress: Progress) -> dict[str, Tensor]:
-    """Any checkpoint that can read the take's codes will do, since only some of a family can extract."""
+    """From the samples, so any take will do: its latents may be another model's, or older than an edit."""
     if not isinstance(model, ExtractsStems):
         raise MusicLayoutError(f"{model.name} gives no stems.")
-    codes, layout = take.codes, take.codes.played_layout
-    if codes.code_space != model.code_space:
-        raise MusicLayoutError(f"This take was made by {take.model_name}, so {model.name} cannot give its stems.")
-    settings, text = (
-        with_defaults(model, RenderSettings()),
-        song_text(codes.conditions, layout, codes.settings.steering, model.wording),
+    layout, defaults = take.layout, model.defaults
+    names = model.stem_names(layout, layout.has_lyrics or take.codes.conditions.is_recording)
+    mix, times = (
+        model.latents_of(take.waveform, take.sample_rate, layout, progress),
+        schedule(defaults.steps, defaults.shift),
     )
     stems, remainder = {}, take.waveform.clone()
-    for name in model.stem_names(layout):
-        guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
-        with model.stem_denoiser(name, text, layout, take.latents, guidance.branches) as denoiser:
-            times = schedule(settings.steps, settings.shift)
-            latents = sample(denoiser, guidance, times, derive_seed("stem", codes.seed, name), progress)
-        stems[name] = play(model, codes, latents, progress).mul_(take.gain)
+    for name in names:
+        guidance = Guidance(defaults.guidance, defaults.projected_guidance)
+        with model.stem_denoiser(name, layout, mix, guidance.branches) as denoiser:
+            latents = sample(denoiser, guidance, times, derive_seed("stem", take.codes.seed, name), progress)
+        stems[name] = model.decode(latents, layout, progress)[:, : remainder.shape[1]].contiguous()
+        require_finite(stems[name], model, "audio")
         remainder -= stems[name]
     return stems | {REMAINDER: remainder}

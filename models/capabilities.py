@@ -51,13 +51,42 @@ class PlaysStems(Protocol):
 
 
 @runtime_checkable
-class ExtractsStems(Protocol):
+class EditsAudio(Protocol):
+    """It can take any recording for its own, repaint part of it, and cover it loosely."""
+
+    def latents_of(self, waveform: Tensor, sample_rate: int, layout: Layout, progress: Progress) -> Tensor:
+        """The latents [frames, channels] of audio as long as `layout`."""
+
+    def codes_of(self, latents: Tensor) -> Tensor: ...
+
+    def latent_frames(self, layout: Layout, start_s: float, end_s: float) -> range:
+        """Those that hold any of this time. The song's end takes the padding after it too."""
+
+    def repaint_denoiser(
+        self,
+        text: Text,
+        layout: SettledLayout,
+        latents: Tensor,
+        is_new: Tensor,
+        branches: Sequence[Branch],
+        timbre: Tensor | None,
+    ) -> AbstractContextManager[Denoiser]:
+        """It has no codes, and sees `latents` clean but for the one run of frames where `is_new` [frames, 1]."""
+
+    def denoiser_without_codes(
+        self, text: Text, layout: SettledLayout, n_frames: int, branches: Sequence[Branch], timbre: Tensor | None
+    ) -> AbstractContextManager[Denoiser]:
+        """It has only the words, for latents of `n_frames`."""
+
+
+@runtime_checkable
+class ExtractsStems(EditsAudio, Protocol):
     """Its DiT can draw one stem out of a mix. What no stem takes is the remainder."""
 
-    def stem_names(self, layout: SettledLayout) -> list[str]:
+    def stem_names(self, layout: SettledLayout, may_be_sung: bool) -> list[str]:
         """The stems to look for. It raises if this checkpoint cannot extract any."""
 
     def stem_denoiser(
-        self, name: str, text: Text, layout: SettledLayout, mix: Tensor, branches: Sequence[Branch]
+        self, name: str, layout: SettledLayout, mix: Tensor, branches: Sequence[Branch]
     ) -> AbstractContextManager[Denoiser]:
         """For the latents of one stem, given those of the `mix`."""

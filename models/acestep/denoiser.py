@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..nn.dit import Conditioning, DiT
+from .encoders import LATENT_CHANNELS
 from .memory import WorkingBytes
 from .silence import Silence
 from .stages import Stages
@@ -14,22 +15,27 @@ from .stages import Stages
 MIN_FRAMES = 128  # upstream pads a shorter clip with silence
 
 
+def context_of(source: Tensor, is_new: Tensor | None = None) -> Tensor:
+    """A source [frames, 64] beside its mask, which is 1 where `is_new` [frames, 1], or else everywhere."""
+    return torch.cat([source, torch.ones_like(source) if is_new is None else is_new.expand_as(source).float()], -1)
+
+
 class AceDenoiser:
-    """Each branch has a source [frames, 64] and a condition sequence [tokens, size] of its own length."""
+    """Each branch has a context [frames, 128] and a condition sequence [tokens, size] of its own length."""
 
     @torch.no_grad()
     def __init__(
         self,
         stages: Stages,
         working: WorkingBytes,
-        sources: Sequence[Tensor],
+        contexts: Sequence[Tensor],
         conditions: Sequence[Tensor],
         silence: Silence,
     ) -> None:
         self.device, self._dtype = stages.placement.device, stages.placement.dtype
-        n_frames = len(sources[0])
-        self.latent_shape = (n_frames, sources[0].shape[1])
-        n_branches, n_tokens, n_padded = len(sources), max(map(len, conditions)), max(n_frames, MIN_FRAMES)
+        n_frames = len(contexts[0])
+        self.latent_shape = (n_frames, LATENT_CHANNELS)
+        n_branches, n_tokens, n_padded = len(contexts), max(map(len, conditions)), max(n_frames, MIN_FRAMES)
         needs = {n: working.dit(n, n_branches, n_padded, n_tokens) for n in range(1, n_branches + 1)}
         room = stages.room_bytes("dit")
         self.n_at_once = max((n for n in needs if needs[n] <= room), default=1)
@@ -38,10 +44,9 @@ class AceDenoiser:
         padding = silence.frames(n_padded)[n_frames:]
         self._padding = padding.to(self.device)
         self._padding_noise = torch.randn(padding.shape, generator=torch.Generator().manual_seed(0)).to(self.device)
-        source = torch.stack([torch.cat([source, padding]) for source in sources]).to(self.device, self._dtype)
-        contexts = torch.cat([source, torch.ones_like(source)], -1)  # a mask of ones: generate every frame
+        padded = torch.stack([torch.cat([each, context_of(padding)]) for each in contexts]).to(self.device, self._dtype)
         self._batches = [
-            (contexts[start : start + self.n_at_once], self._condition(conditions[start : start + self.n_at_once]))
+            (padded[start : start + self.n_at_once], self._condition(conditions[start : start + self.n_at_once]))
             for start in range(0, n_branches, self.n_at_once)
         ]
 

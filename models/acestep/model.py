@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from . import prompts
 from .code_decoder import AceCodeDecoder
 from .comfyui_inputs import CODE_SPACE
 from .constrained_decoding import ConstrainedDecoder
-from .denoiser import AceDenoiser
+from .denoiser import AceDenoiser, context_of
 from .encoders import CODES_PER_SECOND, FRAMES_PER_CODE, LATENT_CHANNELS, N_CODES
 from .excerpts import excerpts_around
 from .layout_writer import LayoutWriter
@@ -28,6 +28,7 @@ from .prompts import Metadata
 from .silence import SILENCE_CODE, Silence
 from .stages import Stages
 from .tiling import run_vae
+from .tracks import tracks_of
 from .vae import SAMPLE_RATE, SAMPLES_PER_FRAME
 from .vocabulary import Vocabulary
 from .waveforms import as_vae_input, require_audio, timbre_excerpt
@@ -146,26 +147,69 @@ class AceStepModel(Model):
         with closing(decoder):
             yield decoder
 
-    @contextmanager
     def denoiser(
         self, text: Text, layout: SettledLayout, codes: Tensor, branches: Sequence[Branch], timbre: Tensor | None
-    ) -> Iterator[Denoiser]:
+    ) -> AbstractContextManager[Denoiser]:
+        text, context = prompts.checked(text, self.vocabulary), context_of(self.detokenize(codes))
+        return self._denoiser(prompts.CODES_INSTRUCTION, context, text, layout, branches, timbre)
+
+    def denoiser_without_codes(
+        self, text: Text, layout: SettledLayout, n_frames: int, branches: Sequence[Branch], timbre: Tensor | None
+    ) -> AbstractContextManager[Denoiser]:
+        text, context = prompts.checked(text, self.vocabulary), context_of(self.silence.frames(n_frames))
+        return self._denoiser(prompts.TEXT_INSTRUCTION, context, text, layout, branches, timbre)
+
+    def latent_frames(self, layout: Layout, start_s: float, end_s: float) -> range:
+        rate, n_frames = CODES_PER_SECOND * FRAMES_PER_CODE, self.code_spans(layout)[-1].stop * FRAMES_PER_CODE
+        is_end = end_s > layout.duration_s - 1 / rate
+        return range(int(start_s * rate + 1e-6), n_frames if is_end else math.ceil(end_s * rate - 1e-6))
+
+    def repaint_denoiser(
+        self,
+        text: Text,
+        layout: SettledLayout,
+        latents: Tensor,
+        is_new: Tensor,
+        branches: Sequence[Branch],
+        timbre: Tensor | None,
+    ) -> AbstractContextManager[Denoiser]:
         text = prompts.checked(text, self.vocabulary)
-        source = self.detokenize(codes)
+        context = context_of(torch.where(is_new, self.silence.frames(len(latents)), latents), is_new)
+        return self._denoiser(prompts.REPAINT_INSTRUCTION, context, text, layout, branches, timbre)
+
+    def stem_names(self, layout: SettledLayout, may_be_sung: bool) -> list[str]:
+        if self.variant != "base":
+            raise MusicLayoutError(
+                f"{self.name} was not trained to extract stems. Use ace-step-1.5-base or ace-step-1.5-xl-base, "
+                "whichever model made the take."
+            )
+        return tracks_of(layout, may_be_sung)
+
+    def stem_denoiser(
+        self, name: str, layout: SettledLayout, mix: Tensor, branches: Sequence[Branch]
+    ) -> AbstractContextManager[Denoiser]:
+        # The track's name is the whole caption, as in upstream's app: under the song's, the mix is said to come back.
+        instruction = prompts.EXTRACT_INSTRUCTION.format(name.upper())
+        return self._denoiser(instruction, context_of(mix), Text(name), layout, branches, None)
+
+    def _denoiser(
+        self,
+        instruction: str,
+        context: Tensor,
+        text: Text,
+        layout: SettledLayout,
+        branches: Sequence[Branch],
+        timbre: Tensor | None,
+    ) -> AbstractContextManager[Denoiser]:
         captions = {Branch.CODES_LYRICS: "", Branch.CODES_LYRICS_CAPTION: text.caption}
         captions = {branch: captions[branch] for branch in branches if branch in captions}
-        encoded = self.encode_conditions(list(captions.values()), text, layout, timbre) if captions else []
+        wanted = list(captions.values())
+        encoded = self.encode_conditions(wanted, text, layout, timbre, instruction) if wanted else []
         conditions = dict(zip(captions, encoded, strict=True))
-        null = self.null_condition()
-        denoiser = AceDenoiser(
-            self.stages,
-            self._working,
-            [self.silence.frames(len(source)) if branch is Branch.UNCONDITIONAL else source for branch in branches],
-            [conditions.get(branch, null) for branch in branches],
-            self.silence,
-        )
-        with closing(denoiser):
-            yield denoiser
+        null, empty = self.null_condition(), context_of(self.silence.frames(len(context)))
+        contexts = [empty if branch is Branch.UNCONDITIONAL else context for branch in branches]
+        sequences = [conditions.get(branch, null) for branch in branches]
+        return closing(AceDenoiser(self.stages, self._working, contexts, sequences, self.silence))
 
     def excerpts(self, layout: SettledLayout, changed: Sequence[range]) -> list[Excerpt]:
         return excerpts_around(layout, self.code_spans(layout), changed)
@@ -191,9 +235,17 @@ class AceStepModel(Model):
         return torch.cat(pieces).float().unflatten(0, (-1, FRAMES_PER_CODE))[places].flatten(0, 1)
 
     @torch.no_grad()
-    def encode_conditions(self, captions: list[str], text: Text, layout: Layout, timbre: Tensor | None) -> list[Tensor]:
+    def encode_conditions(
+        self,
+        captions: list[str],
+        text: Text,
+        layout: Layout,
+        timbre: Tensor | None,
+        instruction: str = prompts.CODES_INSTRUCTION,
+    ) -> list[Tensor]:
         """The DiT's condition sequence under each caption. The last result is kept, since all takes share it."""
-        caption_ids = [self.vocabulary.encode(prompts.dit_caption(words, Metadata.of(layout))) for words in captions]
+        metadata = Metadata.of(layout)
+        caption_ids = [self.vocabulary.encode(prompts.dit_caption(words, metadata, instruction)) for words in captions]
         lyric_ids = self.vocabulary.encode(prompts.dit_lyrics(text))
         timbre = self.silence.frames(TIMBRE_FRAMES) if timbre is None else timbre.cpu().float()
         last = self._last_conditions
@@ -220,11 +272,11 @@ class AceStepModel(Model):
         run_vae(self.stages, "vae_decoder", latents.T, waveform, wanted, progress)
         return waveform.flatten(1)
 
-    def encode_latents(self, waveform: Tensor) -> Tensor:
+    def encode_latents(self, waveform: Tensor, progress: Progress = no_progress) -> Tensor:
         """The posterior's mean [frames, 64] of 48 kHz stereo that is a whole number of frames long."""
         n_frames = waveform.shape[1] // SAMPLES_PER_FRAME
         posterior = torch.empty(2 * LATENT_CHANNELS, n_frames, 1)
-        run_vae(self.stages, "vae_encoder", waveform, posterior, [range(n_frames)], no_progress)
+        run_vae(self.stages, "vae_encoder", waveform, posterior, [range(n_frames)], progress)
         return posterior[:LATENT_CHANNELS, :, 0].T
 
     def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:
@@ -233,20 +285,23 @@ class AceStepModel(Model):
     def guide_model(self) -> Model:
         return self._sketcher()
 
-    def tokenize(self, waveform: Tensor, sample_rate: int, layout: SettledLayout) -> Tensor:
-        return self.encode_audio(waveform, sample_rate, layout)[0]
-
-    @torch.no_grad()
-    def encode_audio(self, waveform: Tensor, sample_rate: int, layout: Layout) -> tuple[Tensor, Tensor]:
-        """The codes [frames, 1] and the latents [5 frames, 64] of audio as long as `layout`."""
+    def latents_of(
+        self, waveform: Tensor, sample_rate: int, layout: Layout, progress: Progress = no_progress
+    ) -> Tensor:
         require_audio(waveform, "audio")
         n_frames = self.code_spans(layout)[-1].stop * FRAMES_PER_CODE
         if (seconds := waveform.shape[1] / sample_rate) < layout.duration_s - 1 / CODES_PER_SECOND:
             raise MusicLayoutError(f"The audio is {seconds:g} s long, but the layout is {layout.duration_s:g} s.")
-        latents = self.encode_latents(as_vae_input(waveform, sample_rate, n_frames))
+        return self.encode_latents(as_vae_input(waveform, sample_rate, n_frames), progress)
+
+    @torch.no_grad()
+    def codes_of(self, latents: Tensor) -> Tensor:
         tokenizer = self.stages.ready("tokenizer", self._working.codes())
         pieces = latents.split(CODES_AT_ONCE * FRAMES_PER_CODE)
-        return torch.cat([tokenizer(piece.to(self.stages.activations)).cpu() for piece in pieces])[:, None], latents
+        return torch.cat([tokenizer(piece.to(self.stages.activations)).cpu() for piece in pieces])[:, None]
+
+    def tokenize(self, waveform: Tensor, sample_rate: int, layout: SettledLayout) -> Tensor:
+        return self.codes_of(self.latents_of(waveform, sample_rate, layout))
 
     def _layout_ids(self, layout: Layout) -> list[int]:
         return (

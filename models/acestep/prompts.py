@@ -12,6 +12,9 @@ from .vocabulary import END_OF_TEXT, THINK_END, THINK_START, TURN_END, TURN_STAR
 
 CODES_INSTRUCTION = "Generate audio semantic tokens based on the given conditions:"
 """The LM's, and also the DiT's whenever its source is codes."""
+TEXT_INSTRUCTION = "Fill the audio semantic mask based on the given conditions:"
+REPAINT_INSTRUCTION = "Repaint the mask area based on the given conditions:"
+EXTRACT_INSTRUCTION = "Extract the {} track from the audio:"
 
 NO_LANGUAGE = "unknown"
 LANGUAGES = tuple(
@@ -112,9 +115,9 @@ def before_codes(text: Text, metadata: Metadata) -> list[Piece]:
 
 
 # Each of the DiT's prompts ends with one more end-of-text than its template: the original tokenizer appends it.
-def dit_caption(caption: str, metadata: Metadata) -> list[Piece]:
+def dit_caption(caption: str, metadata: Metadata, instruction: str = CODES_INSTRUCTION) -> list[Piece]:
     body = (
-        f"# Instruction\n{CODES_INSTRUCTION}\n\n# Caption\n{caption}\n\n# Metas\n"
+        f"# Instruction\n{instruction}\n\n# Caption\n{caption}\n\n# Metas\n"
         f"- bpm: {metadata.bpm or 'N/A'}\n"
         f"- timesignature: {metadata.timesignature or 'N/A'}\n"
         f"- keyscale: {metadata.keyscale or 'N/A'}\n"

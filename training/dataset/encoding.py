@@ -45,7 +45,8 @@ class AceStepEncoder:
             samples, sample_rate = self._play(music), SAMPLE_RATE
         if not samples.any():
             raise MusicLayoutError("it is silent")
-        codes, latents = self._model.encode_audio(torch.from_numpy(samples), sample_rate, layout)
+        latents = self._model.latents_of(torch.from_numpy(samples), sample_rate, layout)
+        codes = self._model.codes_of(latents)
         given = open_codes(self._model, layout)  # generation writes silence in a rest, whatever rings on there
         return layout, {"codes": torch.where(given == OPEN, codes, given), "latents": latents}
 
