@@ -126,7 +126,7 @@ def temporary_beside(path: Path) -> Iterator[Path]:
             raise MusicLayoutError(f"Cannot write {path}: it is a folder.")
     digest = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]
     for slot in count():
-        with _locked(path.parent / f".partial-{digest}-{slot}-lock") as is_ours:
+        with locked(path.parent / f".partial-{digest}-{slot}-lock") as is_ours:
             if is_ours:
                 temporary = path.parent / f".partial-{digest}-{slot}{path.suffix}"
                 try:
@@ -146,7 +146,7 @@ def _remove(path: Path) -> None:
 
 
 @contextmanager
-def _locked(lock: Path) -> Iterator[bool]:
+def locked(lock: Path) -> Iterator[bool]:
     """Whether the lock could be had without waiting. Its file exists only while it is held, or after a kill."""
     descriptor, is_ours = None, False
     try:

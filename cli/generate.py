@@ -1,20 +1,22 @@
 """The command that makes songs."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from .. import generation
 from ..audio.files import read_audio
-from ..generation import ComposeSettings, Conditions, RenderSettings
+from ..generation import ComposeSettings, Conditions, RenderSettings, Report, Whisper
 from ..generation.compose import compose_settled, settle_layout
-from ..generation.processes import joined
+from ..generation.processes import Processes, joined
 from ..generation.settings import parse_guidance, parse_steering, take_seeds
 from ..layout import Layout, SettledLayout
 from ..models.interface import Model
 from ..models.progress import Progress
-from ..planning import Planner, Request, understood
+from ..planning import Planner, understood
 from .layouts import summary
 from .model_choice import add_model_arguments
 from .progress import terminal_progress
@@ -53,40 +55,53 @@ def _add_render_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    # Whatever can be refused is refused before a model is loaded.
-    outputs = take_outputs(arguments)
-    request = chosen_request(arguments)
-    source = given_layout(arguments, request) if arguments.layout else Planner(request)
-    request = source.request if isinstance(source, Planner) else request
-    composing = ComposeSettings(
-        language=arguments.language, loop=arguments.loop, steering=parse_steering(arguments.steering)
-    )
-    guidance = parse_guidance(arguments.guidance) if arguments.guidance else None
-    rendering = RenderSettings(guidance, arguments.steps, seed=arguments.render_seed)
-    reference = read_audio(arguments.reference) if arguments.reference else None
+    outputs, job = take_outputs(arguments), Job(arguments)
     with joined(arguments.device) as processes, terminal_progress() as progress:
-        has_lyrics = bool(request.lyrics) or (isinstance(source, Layout) and source.has_lyrics)
-        whisper = chosen_whisper(arguments, has_lyrics, device=processes.placement().device)
+        whisper = chosen_whisper(arguments, job.has_lyrics, device=processes.placement().device)
         model = load_for_output(arguments, processes, progress)
-        timbre = generation.encode_timbre(model, torch.from_numpy(reference[0]), reference[1]) if reference else None
-        (layout,) = processes.gather(
-            [_layout(model, source, request, arguments, progress)] if processes.is_main else []
-        )
-        seeds = processes.share(take_seeds(arguments.seed, arguments.takes))
-        batch = compose_settled(model, Conditions.of(request, composing.language), layout, seeds, composing, progress)
-        # One take at a time, so that memory does not grow with the batch.
-        takes = (generation.render(model, codes, rendering, timbre=timbre, progress=progress) for codes in batch)
-        results = processes.gather(
-            [save_song(model, *pair, whisper, progress) for pair in zip(takes, processes.share(outputs), strict=True)]
-        )
+        if processes.is_main and isinstance(job.source, Planner):
+            print(understood(job.request))
+        layout, results = job.make(model, whisper, outputs, processes, progress)
     if processes.is_main:
         print(summary(layout), *best_first(results), sep="\n")
 
 
-def _layout(
-    model: Model, source: Layout | Planner, request: Request, arguments: Namespace, progress: Progress
-) -> SettledLayout:
-    if isinstance(source, Planner):
-        print(understood(request))
-        source = source.plan(model, arguments.seed, progress)
-    return settle_layout(model, request, source, arguments.seed, arguments.loop)
+class Job:
+    """The song that the options ask for; `batch` makes one for each row.
+
+    Whatever can be refused is refused here, before a model is loaded.
+    """
+
+    def __init__(self, arguments: Namespace) -> None:
+        self.arguments = arguments
+        request = chosen_request(arguments)
+        self.source = source = given_layout(arguments, request) if arguments.layout else Planner(request)
+        self.request = source.request if isinstance(source, Planner) else request
+        self.has_lyrics = bool(self.request.lyrics) or (isinstance(source, Layout) and source.has_lyrics)
+        self.composing = ComposeSettings(
+            language=arguments.language, loop=arguments.loop, steering=parse_steering(arguments.steering)
+        )
+        guidance = parse_guidance(arguments.guidance) if arguments.guidance else None
+        self.rendering = RenderSettings(guidance, arguments.steps, seed=arguments.render_seed)
+        self.reference = read_audio(arguments.reference) if arguments.reference else None
+
+    def make(
+        self, model: Model, whisper: Whisper | None, outputs: Sequence[Any], processes: Processes, progress: Progress
+    ) -> tuple[SettledLayout, list[tuple[str, Report]]]:
+        """Saves the takes, and returns a heading and a report for each."""
+        arguments, composing, reference = self.arguments, self.composing, self.reference
+        timbre = generation.encode_timbre(model, torch.from_numpy(reference[0]), reference[1]) if reference else None
+        (layout,) = processes.gather([self._layout(model, progress)] if processes.is_main else [])
+        seeds = processes.share(take_seeds(arguments.seed, arguments.takes))
+        conditions = Conditions.of(self.request, composing.language)
+        batch = compose_settled(model, conditions, layout, seeds, composing, progress)
+        # One take at a time, so that memory does not grow with the batch.
+        takes = (generation.render(model, codes, self.rendering, timbre=timbre, progress=progress) for codes in batch)
+        return layout, processes.gather(
+            [save_song(model, *pair, whisper, progress) for pair in zip(takes, processes.share(outputs), strict=True)]
+        )
+
+    def _layout(self, model: Model, progress: Progress) -> SettledLayout:
+        source, seed = self.source, self.arguments.seed
+        layout = source.plan(model, seed, progress) if isinstance(source, Planner) else source
+        return settle_layout(model, self.request, layout, seed, self.arguments.loop)

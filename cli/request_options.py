@@ -1,6 +1,7 @@
 """The prompt and the options that go with it."""
 
 import logging
+import re
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from ..errors import MusicLayoutError
 from ..files import read_text
 from ..generation.settings import check_duration
 from ..layout import Layout
+from ..layout.errors import shown
 from ..planning import Request, assign_lyrics, read_request
 from .layouts import read_any_layout
 
@@ -32,6 +34,7 @@ def add_plan_arguments(parser: ArgumentParser) -> None:
 
 
 def chosen_request(arguments: Namespace) -> Request:
+    _refuse_file_name(arguments.prompt)
     return read_request(
         arguments.prompt,
         lyrics=_read_lyrics(arguments.lyrics) if arguments.lyrics else "",
@@ -58,7 +61,21 @@ def given_layout(arguments: Namespace, request: Request) -> Layout:
     return assign_lyrics(replace(layout, **overrides), request)
 
 
-def _read_lyrics(path: Path) -> str:
+def _refuse_file_name(prompt: str) -> None:
+    if re.search(r"\S\.(csv|tsv|xlsx?|ods|numbers)$", prompt, re.IGNORECASE):
+        raise MusicLayoutError(
+            f"{shown(prompt)} is a list, not a prompt. `musiclayout batch LIST.csv -o FOLDER` makes its songs."
+        )
+    if re.fullmatch(r"\S+\.(txt|json|midi?|wav|flac|mp[34]|ogg|mov)", prompt, re.IGNORECASE):
+        raise MusicLayoutError(
+            f"{shown(prompt)} is a file's name, not a prompt. Describe the music in words, and give the file with an "
+            "option such as --layout or --lyrics. For a list of prompts, use `musiclayout batch`."
+        )
+
+
+def _read_lyrics(path: Path | str) -> str:
+    if isinstance(path, str):  # a row of a batch can hold the lyrics themselves
+        return path
     lyrics = read_text(path)
     if not lyrics.strip():
         log.warning("%s is empty, so it gives no lyrics.", path)
