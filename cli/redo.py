@@ -17,8 +17,12 @@ from .words import chosen_whisper
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("song", type=Path, help="a .wav or .flac saved by MusicLayout")
-    parser.add_argument("--layout", type=Path, metavar="EDITED", help="sections that differ from the song's are redone")
-    parser.add_argument("--sections", default="", metavar="NAMES", help="ids, labels or families, such as s2,bridge")
+    parser.add_argument("--layout", type=Path, metavar="EDITED", help="the song's layout, edited; its music is kept")
+    parser.add_argument(
+        "--sections", default="", metavar="NAMES", help="get new music: ids, labels or families, such as s2,bridge"
+    )
+    parser.add_argument("--parts", default="", metavar="NAMES", help="only these get new music, such as bass,melody")
+    parser.add_argument("--prompt", default="", metavar="TEXT", help="plays the song, or the named sections, this way")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives another version")
     add_take_arguments(parser)
     add_model_arguments(parser, None)
@@ -38,7 +42,15 @@ def run(arguments: Namespace) -> None:
         whisper = chosen_whisper(arguments, (layout or take.layout).has_lyrics, device=processes.placement().device)
         model = load_for_output(arguments, processes, progress)
         takes = generation.redo(
-            model, take, layout, arguments.sections, seed=arguments.seed, takes=arguments.takes, progress=progress
+            model,
+            take,
+            layout,
+            arguments.sections,
+            parts=arguments.parts,
+            prompt=arguments.prompt,
+            seed=arguments.seed,
+            takes=arguments.takes,
+            progress=progress,
         )
         results = [save_song(model, *pair, whisper, progress) for pair in zip(takes, outputs, strict=True)]
     print(*best_first(results), sep="\n")

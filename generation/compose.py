@@ -25,6 +25,7 @@ from .take import Codes
 log = logging.getLogger(__name__)
 OPEN = -1
 """Marks a code that has yet to be written."""
+_AVOIDANCE_NATS = 10.0  # less than a ban, which would force a wrong note where only one code fits
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,9 @@ def write_codes(
     seeds: Sequence[int],
     settings: ComposeSettings,
     progress: Progress,
+    avoided: Tensor | None = None,
 ) -> list[Tensor]:
-    """For each seed, `given` [frames, codebooks] with its OPEN codes filled in."""
+    """For each seed, `given` [frames, codebooks] with its OPEN codes filled in, seldom with those in `avoided`."""
     defaults = model.defaults
     scale = defaults.lm_guidance if settings.lm_guidance is None else settings.lm_guidance
     sampling = _Sampling(settings.temperature or defaults.temperature, settings.top_p or defaults.top_p, scale)
@@ -137,7 +139,7 @@ def write_codes(
     for batch in batches:
         progress("codes", len(written) // batch_size * n_sampled, n_sampled * len(batches))
         with model.code_decoder(layout, len(batch), guided) as decoder:
-            writer = _Writer(decoder, given, sources, batch, sampling)
+            writer = _Writer(decoder, given, sources, batch, sampling, avoided)
             for passage in passages:
                 for frame in passage.frames:
                     if writer.write(frame, passage.text):
@@ -166,9 +168,15 @@ class _Writer:
     """Fills in the codes of one batch, a frame at a time. Frames that need no sampling are prefilled together later."""
 
     def __init__(
-        self, decoder: CodeDecoder, given: Tensor, sources: Tensor, seeds: Sequence[int], sampling: _Sampling
+        self,
+        decoder: CodeDecoder,
+        given: Tensor,
+        sources: Tensor,
+        seeds: Sequence[int],
+        sampling: _Sampling,
+        avoided: Tensor | None,
     ) -> None:
-        self.decoder, self.sampling = decoder, sampling
+        self.decoder, self.sampling, self.avoided = decoder, sampling, avoided
         self.codes = given.repeat(len(seeds), 1, 1).to(decoder.device)
         self.sources, self.sampled = sources.tolist(), ((given == OPEN) & (sources < 0)).tolist()
         generators = [torch.Generator().manual_seed(derive_seed("codes", seed)) for seed in seeds]
@@ -195,5 +203,7 @@ class _Writer:
         logits, *negative = self.decoder.logits(self.codes[:, frame, :codebook])
         if negative:
             logits = negative[0].lerp(logits, self.sampling.guidance)
+        if self.avoided is not None and (code := int(self.avoided[frame, codebook])) != OPEN:
+            logits[:, code] -= _AVOIDANCE_NATS
         self.finite &= logits.amax().isfinite()
         return sample_top_p(logits, self.uniform[:, frame, codebook], self.sampling.temperature, self.sampling.top_p)

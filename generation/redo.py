@@ -1,9 +1,8 @@
-"""Making some sections of a take again, in context, and leaving the rest as it was."""
+"""Making some sections or parts of a take again, in context, and leaving the rest as it was."""
 
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import overload
 from weakref import WeakValueDictionary
 
@@ -11,22 +10,24 @@ import torch
 from einops import repeat
 from torch import Tensor
 
+from ..audio.editing.level import CEILING, gain_under_ceiling, peak
 from ..audio.editing.splice import Splice, spans_of
-from ..layout import Layout, Section, SettledLayout
+from ..layout import Layout
+from ..models.capabilities import HasParts
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
-from .compose import open_codes, write_codes
+from ..planning import Request
 from .denoising import render_latents
 from .flow_matching import Kept
-from .guide import code_writer, cover, require_own_guide
-from .looping import played_layout
+from .guide import cover, require_own_guide
+from .loop_region import seam_of
 from .render import play, require_own_weights
 from .revision import Revision, revise
-from .settings import derive_seed, take_seeds
+from .rewriting import FrameMap, frame_map, rewritten, taken_over
+from .settings import take_seeds
 from .take import Codes, Take
 
 log = logging.getLogger(__name__)
-_ALREADY_A_COPY = 0.8
 
 
 def redo(
@@ -35,37 +36,66 @@ def redo(
     layout: Layout | None = None,
     sections: Collection[str] = (),
     *,
+    parts: Collection[str] = (),
+    prompt: str | Request = "",
     seed: int = 0,
     takes: int = 1,
     progress: Progress = no_progress,
 ) -> Sequence[Take]:
-    """New versions of `take` that remake the `sections` (ids, labels or families) and those that `layout` changes.
+    """New versions of `take` that follow the edited `layout`, and keep all the music that they can.
 
+    New music is written for the `sections` (ids, labels or families), or only for their `parts` (instruments, or
+    "melody"). Those sections, or else all, are played as another `prompt` has it.
     Each version after the first is rendered when it is asked for, so going through many takes the memory of one or two.
     """
+    revision = revise(take, layout, sections, parts, prompt)
+    versions = remake(model, take, revision, take_seeds(seed, takes), progress)
+    log.warning("%s", revision.as_text())
+    return versions
+
+
+def remake(model: Model, take: Take, revision: Revision, seeds: Sequence[int], progress: Progress) -> Sequence[Take]:
+    """A version for each seed."""
     require_own_weights(model, take)
     require_own_guide(model, take.codes)
-    seeds, revision, loop = take_seeds(seed, takes), revise(take, layout, sections), take.codes.settings.loop
-    sources = _source_frames(model, revision, loop)
-    splice = Splice(take.waveform, take.sample_rate, revision.clips(), revision.new.duration_s, loop)
-    batch = _rewritten(model, take.codes, revision, seeds, progress)
+    frames, clips = frame_map(model, take.codes, revision), revision.clips()
+    splice = Splice(take.waveform, take.sample_rate, clips, revision.new.duration_s, revision.loop) if clips else None
+    batch, is_new_code = rewritten(model, take, revision, seeds, progress)
+    is_kept = _kept_latents(model, revision, frames, is_new_code)
 
     @torch.no_grad()
     def version(index: int) -> Take:
         codes = batch[index]
-        if codes.settings.steering.guide:
+        if codes.settings.steering.guide:  # a guide that was saved has been rearranged, and is listened to again
+            kept = frames.sources.masked_fill(~is_kept[:, 0], -1) if take.codes.guide else frames.sources
             codes = cover(model, codes, progress)
-            codes = replace(codes, indices=_taken_over(take.codes.indices, sources, codes.indices))
-        latents = _repainted(model, take, codes, sources, progress)
-        new = play(model, codes, latents, progress, splice.spans)
-        gain = splice.matching_gain(new, take.gain)
-        return replace(
-            take, codes=codes, latents=latents, waveform=splice(new, gain), gain=gain, fingerprint=model.fingerprint
-        )
+            codes = replace(codes, indices=taken_over(take.codes.indices, kept, codes.indices))
+        latents = _repainted(model, take, codes, frames.sources, is_kept, progress)
+        return played_again(model, take, codes, latents, progress, splice)
 
-    versions = _LazyTakes(version, takes)
-    log.warning("%s", revision.as_text())
-    return versions
+    return _LazyTakes(version, len(seeds))
+
+
+def played_again(
+    model: Model, take: Take, codes: Codes, latents: Tensor, progress: Progress, splice: Splice | None = None
+) -> Take:
+    """The take with other codes and latents, at its own level. Only what `splice` does not keep is played."""
+    new = play(model, codes, latents, progress, splice.spans if splice else None)
+    if splice:
+        gain = splice.matching_gain(new, take.gain)
+        new = splice(new, gain)
+    else:
+        gain = take.gain * gain_under_ceiling(new, max(CEILING, peak(take.waveform)) / take.gain)
+        new *= gain
+    revised = replace(take, codes=codes, latents=latents, waveform=new, gain=gain, fingerprint=model.fingerprint)
+    seam = seam_of(model, revised)
+    if seam and (not splice or splice.changes(seam.region.start) or splice.changes(seam.region.stop - 1)):
+        if isinstance(model, HasParts):
+            heard = model.decode_spans(seam.latents, seam.layout, [seam.heard], progress)[:, seam.heard] * gain
+        else:  # its frames do not fall on the region's edges, so only the samples are joined
+            heard = new[:, max(0, seam.region.start - seam.n_before) :][:, : len(seam.heard)].clone()
+        seam.close(new, heard * gain_under_ceiling(heard, max(CEILING, peak(new))))
+    return revised
 
 
 class _LazyTakes(Sequence[Take]):
@@ -91,87 +121,21 @@ class _LazyTakes(Sequence[Take]):
         return self._latest
 
 
-def _rewritten(model: Model, old: Codes, revision: Revision, seeds: list[int], progress: Progress) -> list[Codes]:
-    """For each seed, the codes with those of the remade sections written again. With a guide, they are the guide's."""
-    (writer, settings), loop = code_writer(model, old.settings), old.settings.loop
-    layout = played_layout(revision.new, loop)
-    given = open_codes(writer, layout)
-    # Takes of release 0.1 do not hold their guide, so theirs is written anew.
-    before = old.guide if old.settings.steering.guide else old
-    if before and before.code_space == writer.code_space:
-        given = _taken_over(before.indices, _source_frames(writer, revision, loop), given)
-        layout = _loosened(writer, before.indices, revision, layout)
-    code_seeds = [derive_seed("redo", old.seed, *old.redo_seeds, each) for each in seeds]
-    written = write_codes(writer, old.conditions, layout, given, code_seeds, settings, progress)
-    return [
-        replace(
-            old, layout=revision.new, indices=indices, code_space=writer.code_space, redo_seeds=(*old.redo_seeds, seed)
-        )
-        for indices, seed in zip(written, seeds, strict=True)
-    ]
+def _kept_latents(model: Model, revision: Revision, frames: FrameMap, is_new_code: Tensor) -> Tensor:
+    """Bool [code frames, 1 or channels]. A model without parts covers the codes of a rearranged section."""
+    has_music = frames.sources[:, None] >= 0
+    if isinstance(model, HasParts):
+        return has_music & ~frames.within(revision.recaptioned)[:, None] & ~model.channels_of(is_new_code)
+    return has_music & ~frames.within([each for each in revision.sources if each not in revision.kept])[:, None]
 
 
-def _taken_over(old: Tensor, sources: Tensor, new: Tensor) -> Tensor:
-    return torch.where(sources[:, None] >= 0, old[sources], new)
-
-
-def _repainted(model: Model, take: Take, codes: Codes, sources: Tensor, progress: Progress) -> Tensor:
-    """The take's latents in their new places, with those of the new codes made to fit between them."""
+def _repainted(model: Model, take: Take, codes: Codes, sources: Tensor, is_kept: Tensor, progress: Progress) -> Tensor:
+    """The take's latents in their new places, with those that are not kept made to fit between them."""
     by_code = take.latents.unflatten(0, (len(take.codes.indices), -1))[sources]
-    changed = spans_of((sources < 0).numpy())
+    changed = spans_of(~is_kept.all(1).numpy())
     for excerpt in model.excerpts(codes.played_layout, changed) if changed else ():
         part = slice(excerpt.frames.start, excerpt.frames.stop)
-        is_kept = repeat(sources[part] >= 0, "code -> (code frame) 1", frame=by_code.shape[1])
-        made = render_latents(
-            model, codes, take.settings, progress, Kept(by_code[part].flatten(0, 1), is_kept), excerpt
-        )
+        where = repeat(is_kept[part], "code channel -> (code frame) channel", frame=by_code.shape[1])
+        made = render_latents(model, codes, take.settings, progress, Kept(by_code[part].flatten(0, 1), where), excerpt)
         by_code[part] = made.view_as(by_code[part])
     return by_code.flatten(0, 1)
-
-
-def _source_frames(model: Model, revision: Revision, loop: bool) -> Tensor:
-    """For each new code frame, the old one that it keeps, or -1."""
-    old, new = played_layout(revision.old, loop), played_layout(revision.new, loop)
-    old_parts, new_parts = _parts(model, old), _parts(model, new)
-    sources = torch.full((model.code_spans(new)[-1].stop,), -1)
-    counterparts = dict([(None, None), *revision.kept.items()])
-    for sections, span in new_parts.items():
-        if not set(sections) <= counterparts.keys():
-            continue
-        before = old_parts.get(tuple(counterparts[section] for section in sections))
-        # What moved may have gained or lost a frame by rounding. A rest that differs by more has been edited.
-        if before and (len(sections) == 1 or abs(len(before) - len(span)) <= 1):
-            sources[span.start : span.stop] = torch.arange(before.start, before.start + len(span)).clamp(max=before[-1])
-    for section, kept_s in revision.kept_s.items():
-        span = new_parts[(section,)]
-        sources[span.start + round(len(span) * kept_s / section.duration_s) : span.stop] = -1
-    return sources
-
-
-def _parts(model: Model, layout: SettledLayout) -> dict[tuple[Section | None, ...], range]:
-    """The frames of each section, and of the rest between each two. The first comes after None."""
-    spans = dict(zip((None, *layout.sections), (range(0), *model.code_spans(layout)), strict=True))
-    parts: dict[tuple[Section | None, ...], range] = {(section,): spans[section] for section in layout.sections}
-    return parts | {(first, second): range(spans[first].stop, spans[second].start) for first, second in pairwise(spans)}
-
-
-def _loosened(model: Model, codes: Tensor, revision: Revision, layout: SettledLayout) -> SettledLayout:
-    """A named repeat that already copies its prototype would come back as it is, so it is written as a variation."""
-    old_codes = {
-        section.id: codes[span.start : span.stop]
-        for section, span in zip(revision.old.sections, model.code_spans(revision.old), strict=True)
-    }
-
-    def is_a_copy(section: Section) -> bool:
-        prototype = layout.prototype_of(section)
-        if not (section.id in revision.named and section.id in old_codes and prototype and prototype in revision.kept):
-            return False
-        own, source = old_codes[section.id], old_codes[revision.kept[prototype].id]
-        shared = min(len(own), len(source))
-        return (
-            layout.variation_of(section) == "same"
-            and float((own[:shared] == source[:shared]).float().mean()) > _ALREADY_A_COPY
-        )
-
-    sections = (replace(each, variation="light_var") if is_a_copy(each) else each for each in layout.sections)
-    return replace(layout, sections=tuple(sections))

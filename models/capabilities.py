@@ -1,12 +1,13 @@
 """What only some models can do. Ask with `isinstance`, or with `issubclass` before a model is loaded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol, runtime_checkable
 
 from torch import Tensor
 
-from ..layout import Layout, SettledLayout
+from ..layout import Layout, Section, SettledLayout
+from ..layout.arrangement import Arrangement
 from .interface import Branch, Denoiser, Model, Text
 from .progress import Progress
 
@@ -40,6 +41,26 @@ class FollowsGuide(Protocol):
 
     def tokenize(self, waveform: Tensor, sample_rate: int, layout: SettledLayout) -> Tensor:
         """The codes [frames, codebooks] of audio as long as `layout`."""
+
+
+@runtime_checkable
+class HasParts(Protocol):
+    """Its codes and latents hold each part apart, one frame a beat, so that it can change one and keep the others."""
+
+    def arrangement_of(self, section: Section) -> Arrangement: ...
+
+    def timbres(self, latents: Tensor, layout: SettledLayout) -> list[int]:
+        """The one that each section is played with."""
+
+    def rearrange(
+        self, before: Arrangement, section: Section, renewed: Collection[str]
+    ) -> tuple[Arrangement, list[int]]:
+        """For the section's roles, with the codebooks to write again. `renewed` has instruments, or MELODY."""
+
+    def channels_of(self, codebooks: Tensor) -> Tensor:
+        """From bool [frames, codebooks] to bool [frames, channels]: the latents that are made from those codes."""
+
+    def downbeats_s(self, layout: SettledLayout) -> list[float]: ...
 
 
 @runtime_checkable

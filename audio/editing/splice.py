@@ -76,6 +76,9 @@ class Splice:
             is_new[start : start + audio.shape[1]] = True
         self.spans = spans_of(is_new)
 
+    def changes(self, sample: int) -> bool:
+        return any(sample in span for span in self._new_spans)
+
     def matching_gain(self, new: Tensor, expected: float) -> float:
         """What brings `new` to the level of the clips. It is `expected` unless they are audibly at another."""
         levels = [(rms(audio), rms(new[:, start : start + audio.shape[1]])) for start, audio in self._overlaps()]

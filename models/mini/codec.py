@@ -19,6 +19,13 @@ _VELOCITY_MEAN, _VELOCITY_SCALE = 0.6, 0.15
 _GATE_MEAN, _GATE_SCALE = 0.8, 0.2
 
 
+def lane_channels() -> Tensor:
+    """Bool [lanes, LATENT_CHANNELS]: each lane's own notes, velocities and gate."""
+    own = torch.eye(len(LANES), dtype=torch.bool)
+    parts = [own.repeat_interleave(width, 1) for width in (NOTE_CHANNELS, STEPS_PER_BEAT, 1)]
+    return nn.functional.pad(torch.cat(parts, 1), (0, len(TIMBRES) + len(SWINGS)))
+
+
 class LaneVAE(nn.Module):
     """Encodes one beat of one lane."""
 

@@ -4,7 +4,7 @@ It always runs on the CPU: it is too small to gain from a GPU, and so it never e
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,18 +14,20 @@ import torch
 from torch import Tensor
 
 from ...layout import Layout, Section, SettledLayout
+from ...layout.arrangement import Arrangement
 from ...midi.performance import Performance, midi_bytes
 from ...midi.synthesis import SAMPLE_RATE, WHOLE_SONG, default_soundfont, soundfont_bytes, soundfont_digest, synthesize
 from ..capabilities import Stems
 from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanWriter, Text
 from ..progress import Progress, no_progress
-from .codec import LATENT_CHANNELS
+from .codec import LATENT_CHANNELS, lane_channels
 from .composer import Composer
 from .cues import CODEBOOKS
 from .decoding import MiniCodeDecoder, MiniPlanWriter
 from .grid import BeatGrid
-from .lanes import lane_levels
-from .playback import perform
+from .lanes import arrangement_of, lane_levels
+from .playback import perform, span_timbres
+from .rearranging import rearrange
 from .renderer import Renderer
 from .score import Score
 from .storage import MiniFolder
@@ -104,6 +106,29 @@ class MiniModel(Model):
     def score(self, latents: Tensor) -> Score:
         """The notes that the networks wrote, before any playback rule has read the layout."""
         return self.folder.codec.decode(latents)
+
+    def arrangement_of(self, section: Section) -> Arrangement:
+        return arrangement_of(section)
+
+    def timbres(self, latents: Tensor, layout: SettledLayout) -> list[int]:
+        grid = BeatGrid(layout)
+        timbres = span_timbres(self.score(latents), grid)
+        return [timbre for span, timbre in zip(grid.spans, timbres, strict=True) if span.section]
+
+    def rearrange(
+        self, before: Arrangement, section: Section, renewed: Collection[str]
+    ) -> tuple[Arrangement, list[int]]:
+        arrangement, lanes = rearrange(before, section, renewed)
+        return arrangement, [CODEBOOKS.index(lane) for lane in lanes]
+
+    def channels_of(self, codebooks: Tensor) -> Tensor:
+        return (codebooks[:, 1:, None] & lane_channels()).any(1) | codebooks[:, :1]
+
+    def downbeats_s(self, layout: SettledLayout) -> list[float]:
+        grid = BeatGrid(layout)
+        return [
+            span.start_s + beat * span.beat_s for span in grid.spans for beat in range(0, span.n_beats, grid.bar_beats)
+        ]
 
     def decode(self, latents: Tensor, layout: SettledLayout, progress: Progress) -> Tensor:
         return self.play(self.score(latents), layout, progress)

@@ -1,6 +1,7 @@
 """The rules that hand a decoded score to a layout's instruments. They add no melody or harmony."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 from einops import rearrange
@@ -8,7 +9,7 @@ from einops import rearrange
 from ...layout import DENSITIES, ENERGIES, REGISTERS, Role, parse_key
 from ...midi.performance import Notation, Part, Passage, Performance
 from .grid import BeatGrid, Span
-from .lanes import assign_lanes, lane_levels
+from .lanes import arrangement_of, assign_lanes, lane_levels
 from .score import HELD, KIT, LANES, LOWEST_PITCH, ONSET, STEPS_PER_BEAT, TIMBRES, Score
 from .voices import DRUM_SOUNDS, Voice, transposition, voice_for
 
@@ -16,6 +17,7 @@ _START, _END, _PITCH, _VELOCITY = range(4)
 _VELOCITY_PER_ENERGY_STEP = 0.74
 _VELOCITY_CURVE = ((0, 0.9), (30, 127))  # a SoundFont squares velocity, which would leave soft sections too faint
 _BEATS_BETWEEN_NOTES = {"sparse": 2, "med": 1}
+_BEATS_BETWEEN_REPEATS = {"med": 2, "dense": 1}
 _RELEASE_S = 0.9  # the last chord is let go this long before the end, so that it dies away inside the song
 _SWELL_S = 1.7  # how long General MIDI's reverse cymbal takes to peak at middle C
 _LEAST_SWING = 0.2  # less is the renderer's noise, and would only sound loose
@@ -27,10 +29,9 @@ def perform(score: Score, grid: BeatGrid, dies_away: bool = True) -> Performance
     layout = grid.layout
     key = parse_key(layout.key)
     key_shift = key.tonic - 9 * key.minor
-    timbre = TIMBRES[int(score.timbre.mean(0).argmax())]
     passages, notes_by_voice = [], defaultdict(list)
     first_beat, reached_s = 0, 0.0
-    for span in grid.spans:
+    for span, timbre in zip(grid.spans, span_timbres(score, grid), strict=True):
         if span.start_s - reached_s > 1e-6:  # a gap too short to have a frame still takes its time
             passages.append(Passage("rest", first_beat, span.start_s - reached_s))
             first_beat += 1
@@ -44,11 +45,20 @@ def perform(score: Score, grid: BeatGrid, dies_away: bool = True) -> Performance
             for role in roles:
                 notes = _play_role(lane_notes, role, lane, span, key_shift, grid.bar_beats)
                 notes[:, [_START, _END]] = _swung(notes[:, [_START, _END]], score.swing[span.beats].mean(0))
-                notes_by_voice[voice_for(role, lane, timbre)].append(notes + np.array([first_beat, first_beat, 0, 0]))
+                notes_by_voice[voice_for(role, lane, TIMBRES[timbre])].append(
+                    notes + np.array([first_beat, first_beat, 0, 0])
+                )
         first_beat, reached_s = first_beat + span.n_beats, span.end_s
     parts = [_part(voice, np.concatenate(notes)) for voice, notes in notes_by_voice.items()]
     notation = Notation(layout.time_signature, key, round(60 / layout.bpm / grid.beat_s))
     return Performance(parts, passages, first_beat, notation)
+
+
+def span_timbres(score: Score, grid: BeatGrid) -> list[int]:
+    """Indices into TIMBRES. Where no arrangement fixes one, all the beats of the song vote."""
+    fixed = [arrangement_of(span.section).timbre if span.section else None for span in grid.spans]
+    winner = int(score.timbre.mean(0).argmax())
+    return [winner if timbre is None else timbre % len(TIMBRES) for timbre in fixed]
 
 
 def read_notes(score: Score, span: Span, lane: str) -> np.ndarray:
@@ -67,10 +77,12 @@ def read_notes(score: Score, span: Span, lane: str) -> np.ndarray:
 
 
 def _play_role(notes: np.ndarray, role: Role, lane: str, span: Span, key_shift: int, bar_beats: int) -> np.ndarray:
-    """A lane is written for its busiest and loudest role. The others play fewer of its notes, more softly."""
+    """A role that is sparser or busier than its lane was written for plays fewer of the notes, or repeats them."""
     density, energy = lane_levels(span.section)[LANES.index(lane)]
     if DENSITIES.index(role.density) + 1 < density:
         notes = _thin(notes, _BEATS_BETWEEN_NOTES[role.density] / (2 if lane == "drums" else 1))
+    elif DENSITIES.index(role.density) + 1 > density:
+        notes = _restrike(notes, _BEATS_BETWEEN_REPEATS[role.density])
     notes = notes.copy()
     softer = _VELOCITY_PER_ENERGY_STEP ** (energy - 1 - ENERGIES.index(role.energy))
     notes[:, _VELOCITY] = np.interp(notes[:, _VELOCITY] * softer, *_VELOCITY_CURVE)
@@ -99,6 +111,15 @@ def _thin(notes: np.ndarray, window_beats: float) -> np.ndarray:
     """Keep what is struck first in each window."""
     starts = notes[:, _START]
     return notes[starts == starts[np.searchsorted(starts, starts // window_beats * window_beats)]]
+
+
+def _restrike(notes: np.ndarray, window_beats: float) -> np.ndarray:
+    """Strike a held note again in each window in which it would sound for half a beat."""
+    pieces = []
+    for start, end, *rest in notes.tolist():
+        again = np.arange((start // window_beats + 1) * window_beats, end - 0.5, window_beats)
+        pieces += [(*times, *rest) for times in pairwise((start, *again, end))]
+    return np.array(sorted(pieces)).reshape(-1, 4)
 
 
 def _on_drums(notes: np.ndarray, role: Role) -> np.ndarray:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LANES = ("lead", "bass", "comp", "figure", "pad", "drums")
+from ...layout.arrangement import PART_NAMES
+
+LANES = PART_NAMES
 STEPS_PER_BEAT = 4
 N_SLOTS = 24
 """Two octaves of semitones, or the pieces of `KIT` in the drum lane."""
