@@ -23,6 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--parts", default="", metavar="NAMES", help="only these get new music, such as bass,melody")
     parser.add_argument("--prompt", default="", metavar="TEXT", help="plays the song, or the named sections, this way")
+    parser.add_argument(
+        "--append", default="", metavar="FORM", help="sections to add, such as 'verse, bridge 4, chorus'"
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives another version")
     add_take_arguments(parser)
     add_model_arguments(parser, None)
@@ -48,6 +51,7 @@ def run(arguments: Namespace) -> None:
             arguments.sections,
             parts=arguments.parts,
             prompt=arguments.prompt,
+            append=arguments.append,
             seed=arguments.seed,
             takes=arguments.takes,
             progress=progress,

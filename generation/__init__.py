@@ -7,6 +7,7 @@ from ..models.whisper import Whisper
 from ..planning.planner import plan
 from .compose import compose
 from .conditions import Conditions
+from .game_music import layers, stingers, with_intro_and_outro
 from .ranking import check, rank
 from .recordings import take_from_audio
 from .redo import redo
@@ -30,6 +31,7 @@ __all__ = [
     "check",
     "compose",
     "encode_timbre",
+    "layers",
     "load_model",
     "load_take",
     "lrc_of",
@@ -40,5 +42,7 @@ __all__ = [
     "render",
     "save_take",
     "stems_of",
+    "stingers",
     "take_from_audio",
+    "with_intro_and_outro",
 ]

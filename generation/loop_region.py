@@ -4,10 +4,14 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from ..audio.editing.level import CEILING, gain_under_ceiling, peak
 from ..layout import Section, SettledLayout
 from ..layout.region import without_relations
+from ..models.capabilities import HasParts
 from ..models.interface import Model
+from ..models.progress import Progress
 from .take import Take
 
 _BEFORE_S, _AFTER_S = 0.01, 1.0
@@ -31,6 +35,17 @@ class Seam:
             waveform[:, edge - n : edge].lerp_(before, torch.linspace(0, 1, n))
         for part in (waveform[:, start : start + after.shape[1]], waveform[:, stop : stop + n]):
             part.lerp_(after[:, : part.shape[1]], torch.linspace(1, 0, part.shape[1]))
+
+
+def close_region(model: Model, take: Take, progress: Progress) -> None:
+    """In the waveform of a take that is being made, if it has a region."""
+    if not (seam := seam_of(model, take)):
+        return
+    if isinstance(model, HasParts):
+        heard = model.decode_spans(seam.latents, seam.layout, [seam.heard], progress)[:, seam.heard] * take.gain
+    else:  # its frames do not fall on the region's edges, so only the samples are joined
+        heard = functional.pad(take.waveform, (seam.n_before, 0))[:, seam.region.start :][:, : len(seam.heard)]
+    seam.close(take.waveform, heard * gain_under_ceiling(heard, max(CEILING, peak(take.waveform))))
 
 
 def seam_of(model: Model, take: Take) -> Seam | None:

@@ -20,7 +20,7 @@ from ..planning import Request
 from .denoising import render_latents
 from .flow_matching import Kept
 from .guide import cover, require_own_guide
-from .loop_region import seam_of
+from .loop_region import close_region
 from .render import play, require_own_weights
 from .revision import Revision, revise
 from .rewriting import FrameMap, frame_map, rewritten, taken_over
@@ -38,6 +38,7 @@ def redo(
     *,
     parts: Collection[str] = (),
     prompt: str | Request = "",
+    append: str = "",
     seed: int = 0,
     takes: int = 1,
     progress: Progress = no_progress,
@@ -45,10 +46,11 @@ def redo(
     """New versions of `take` that follow the edited `layout`, and keep all the music that they can.
 
     New music is written for the `sections` (ids, labels or families), or only for their `parts` (instruments, or
-    "melody"). Those sections, or else all, are played as another `prompt` has it.
+    "melody"). Those sections, or else all, are played as another `prompt` has it. `append` lists sections to add:
+    "verse, chorus".
     Each version after the first is rendered when it is asked for, so going through many takes the memory of one or two.
     """
-    revision = revise(take, layout, sections, parts, prompt)
+    revision = revise(take, layout, sections, parts, prompt, append)
     versions = remake(model, take, revision, take_seeds(seed, takes), progress)
     log.warning("%s", revision.as_text())
     return versions
@@ -88,13 +90,9 @@ def played_again(
         gain = take.gain * gain_under_ceiling(new, max(CEILING, peak(take.waveform)) / take.gain)
         new *= gain
     revised = replace(take, codes=codes, latents=latents, waveform=new, gain=gain, fingerprint=model.fingerprint)
-    seam = seam_of(model, revised)
-    if seam and (not splice or splice.changes(seam.region.start) or splice.changes(seam.region.stop - 1)):
-        if isinstance(model, HasParts):
-            heard = model.decode_spans(seam.latents, seam.layout, [seam.heard], progress)[:, seam.heard] * gain
-        else:  # its frames do not fall on the region's edges, so only the samples are joined
-            heard = new[:, max(0, seam.region.start - seam.n_before) :][:, : len(seam.heard)].clone()
-        seam.close(new, heard * gain_under_ceiling(heard, max(CEILING, peak(new))))
+    edges = [round(time_s * take.sample_rate) for time_s in revised.loop_s or ()]
+    if not splice or any(map(splice.changes, edges)):
+        close_region(model, revised, progress)
     return revised
 
 

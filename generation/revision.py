@@ -11,6 +11,7 @@ from ..layout import Layout, Section, SettledLayout, bar_seconds
 from ..layout.arrangement import named_parts
 from ..layout.changes import SAME_LENGTH_S, Source, music_sources, with_exact_times
 from ..layout.edits import change_roles
+from ..layout.extending import extended
 from ..layout.hits import accents_in
 from ..layout.region import Region, named_sections
 from ..planning import Request, as_request
@@ -88,9 +89,12 @@ def revise(
     sections: Collection[str] = (),
     parts: Collection[str] = (),
     prompt: str | Request = "",
+    append: str = "",
 ) -> Revision:
     """Refuses a redo that would change nothing, or that names some sections and would replace them all."""
     old, new, conditions = take.layout, _completed(layout or take.layout, take), take.codes.conditions
+    if append.strip():
+        new = _completed(extended(new, append), take)
     request = as_request(prompt)
     chosen = named_sections(new, _joined(sections))
     if is_recaptioned := request.prompt.strip() not in ("", conditions.prompt.strip()):

@@ -11,6 +11,7 @@ from ..models.progress import Progress, no_progress
 from .denoising import require_finite
 from .flow_matching import sample, schedule
 from .guidance import Guidance
+from .loop_region import seam_of
 from .render import ended, require_own_weights
 from .settings import derive_seed
 from .take import Take
@@ -31,6 +32,10 @@ def _played(model: Model, take: Take, progress: Progress) -> dict[str, Tensor]:
     assert isinstance(model, PlaysStems)
     played = model.play_stems(take.latents, take.codes.played_layout, take.fingerprint, progress)
     stems = {name: ended(model, take.codes, waveform) for name, waveform in played}
+    if seam := seam_of(model, take):
+        around = dict(model.play_stems(seam.latents, seam.layout, model.fingerprint, progress))
+        for name, stem in stems.items():
+            seam.close(stem, around[name][:, seam.heard] if name in around else torch.zeros(2, len(seam.heard)))
     starts = [round(section.start_s * take.sample_rate) for section in take.layout.sections]
     fit_to_mix(list(stems.values()), take.waveform, starts)
     return stems
