@@ -92,9 +92,9 @@ def revise(
     append: str = "",
 ) -> Revision:
     """Refuses a redo that would change nothing, or that names some sections and would replace them all."""
-    old, new, conditions = take.layout, _completed(layout or take.layout, take), take.codes.conditions
+    old, new, conditions = take.layout, completed_layout(layout or take.layout, take), take.codes.conditions
     if append.strip():
-        new = _completed(extended(new, append), take)
+        new = completed_layout(extended(new, append), take)
     request = as_request(prompt)
     chosen = named_sections(new, _joined(sections))
     if is_recaptioned := request.prompt.strip() not in ("", conditions.prompt.strip()):
@@ -143,7 +143,7 @@ def sounding_as_before(old: Layout, new: Layout, sources: Mapping[Section, Sourc
     }
 
 
-def _completed(layout: Layout, take: Take) -> SettledLayout:
+def completed_layout(layout: Layout, take: Take) -> SettledLayout:
     """Lyrics, a tempo, a key or a metre that the edit leaves out are the take's, as are times that it only rounds."""
     old = take.layout
     if take.codes.conditions.lyrics and not layout.has_lyrics:  # they were given beside the layout, not in it

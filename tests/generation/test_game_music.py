@@ -38,10 +38,10 @@ def framed(mini, loop):
     return with_intro_and_outro(mini, loop, 2)
 
 
-def assert_seamless(waveform, start_s, end_s):
+def assert_seamless(waveform, start_s, end_s, tolerance=1e-4):
     start, stop = round(start_s * RATE), round(end_s * RATE)
-    assert torch.allclose(waveform[:, start - 1], waveform[:, stop - 1], atol=1e-4)
-    assert torch.allclose(waveform[:, start], waveform[:, stop], atol=1e-4)
+    assert torch.allclose(waveform[:, start - 1], waveform[:, stop - 1], atol=tolerance)
+    assert torch.allclose(waveform[:, start], waveform[:, stop], atol=tolerance)
 
 
 def test_an_intro_and_an_outro_stand_around_the_loop(mini, loop, framed, tmp_path):
@@ -62,7 +62,7 @@ def test_the_seam_survives_a_redo_and_stems(mini, framed):
     stems = stems_of(mini, new)
     assert error_db(sum(stems.values()), new.waveform) < -45
     for stem in stems.values():
-        assert_seamless(stem, *new.loop_s)
+        assert_seamless(stem, *new.loop_s, tolerance=1e-3)  # each has a share of the crossfades
 
 
 def test_a_song_keeps_its_own_intro_and_outro(mini, take):
