@@ -151,7 +151,8 @@ class MiniModel(Model):
     def play_stems(self, latents: Tensor, layout: SettledLayout, fingerprint: str, progress: Progress) -> Stems:
         performance = perform(self.score(latents), BeatGrid(layout))
         stretch_s = 0 if fingerprint == self.fingerprint else _STRETCH_OF_RELEASE_0_1_S
-        for instrument in dict.fromkeys(role.instrument for section in layout.sections for role in section.roles):
+        asked = [role.instrument for section in layout.sections for role in section.roles]
+        for instrument in dict.fromkeys([*asked, *(part.instrument for part in performance.parts)]):
             alone = replace(performance, parts=[part for part in performance.parts if part.instrument == instrument])
             yield instrument, self._synthesized(alone, layout, progress, WHOLE_SONG, stretch_s)
 
