@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from .derive import mean_energy
 from .errors import LayoutError, shown
+from .hits import with_moved_hits
 from .region import (
     SAME_TIME_S,
     Time,
@@ -68,7 +69,8 @@ def rewrite_form(layout: Layout, after: Time, form: str | Layout) -> Layout:
     if new[0].start_s - after_s < SAME_TIME_S:  # rounding must make neither an overlap nor a rest
         new[0] = replace(new[0], start_s=after_s)
     ids = free_names("s", {section.id for section in kept})
-    return replace(with_fixed_bars(layout), sections=(*kept, *(replace(section, id=next(ids)) for section in new)))
+    edited = replace(with_fixed_bars(layout), sections=(*kept, *(replace(section, id=next(ids)) for section in new)))
+    return edited if layout.clip else replace(edited, sting_s=with_moved_hits(layout, edited).sting_s)
 
 
 def _bar_line_near(time_s: float, layout: Layout, after_s: float) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from .errors import LayoutError
+from .hits import accents
 from .palette import section_colours
 from .region import bar_length_s
 from .structure import Layout, Role, Section
@@ -55,6 +56,10 @@ def draw_layout(layout: Layout, width: int = _WIDTH) -> Image.Image:
             sheet.centred(left, right, fields_top + (index + 0.5) * _FIELD_ROW, value, size=14)
         for role in section.roles:
             _draw_role(sheet, role, left, right, lanes_top + instruments.index(role.instrument) * _LANE, colour)
+    for accent in accents(layout):
+        x = sheet.x(accent.time_s)
+        sheet.box(x - 1, lanes_top - 8, x + 1, bottom, _INK)
+        sheet.box(x - 5, lanes_top - 10, x + 5, lanes_top, _INK, radius=0 if accent.is_sting else 5)
     return image
 
 

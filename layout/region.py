@@ -38,16 +38,32 @@ def beat_length_s(layout: Layout) -> float | None:
     return 60 / layout.bpm / per_quarter if layout.bpm else None
 
 
+def own_beat_s(length_s: float, beat_s: float) -> float:
+    """The beat of a section of this length, which is played in a whole number of them."""
+    return length_s / max(1, round(length_s / beat_s))
+
+
+def is_on_a_point(layout: Layout, time_s: float) -> bool:
+    """Whether a cut, a marker, a hit or the sting is at this time."""
+    points_s = [*layout.cuts_s, *(each.time_s for each in (*layout.markers, *layout.hits)), layout.sting_s]
+    return any(point_s is not None and abs(point_s - time_s) < SAME_TIME_S for point_s in points_s)
+
+
 def with_fixed_bars(layout: Layout) -> Layout:
     """With the metre that its bars are counted in, so that no other is chosen later and moves the bar lines."""
     return replace(layout, time_signature=layout.time_signature or COMMON_TIME) if layout.bpm else layout
+
+
+def seconds_of(layout: Layout, time: Time) -> float:
+    """Read a time with the layout's bars and frames."""
+    return parse_time(time, bar_length_s(layout), layout.timebase)
 
 
 def read_time(layout: Layout, time: Time, default_s: float) -> float:
     """A time from the start of the layout to its end."""
     if not str(time).strip():
         return default_s
-    seconds = parse_time(time, bar_length_s(layout))
+    seconds = seconds_of(layout, time)
     if not 0 <= seconds <= layout.duration_s + SAME_TIME_S:
         raise LayoutError(f"the time {seconds:g} s is outside the layout. Accepted: 0 to {layout.duration_s:g} s.")
     return seconds
@@ -56,14 +72,13 @@ def read_time(layout: Layout, time: Time, default_s: float) -> float:
 def nearest_beat_s(layout: Layout, time_s: float) -> float:
     """Where the section that sounds at a time can be cut so that both parts keep its tempo.
 
-    A section is played in a whole number of beats, so a cut between two would hurry one part and drag the other.
+    Between two beats, one part would hurry and the other drag. The time of a cut, a marker or a hit stays even so.
     """
     beat_s = beat_length_s(layout)
     section = next((each for each in layout.sections if each.start_s < time_s < each.end_s), None)
-    if beat_s is None or section is None:
+    if beat_s is None or section is None or is_on_a_point(layout, time_s):
         return time_s
-    own_beat_s = section.duration_s / max(1, round(section.duration_s / beat_s))
-    near_s = round(time_s - math.remainder(time_s - section.start_s, own_beat_s), 3)
+    near_s = round(time_s - math.remainder(time_s - section.start_s, own_beat_s(section.duration_s, beat_s)), 3)
     return next((edge_s for edge_s in (section.start_s, section.end_s) if abs(edge_s - near_s) < SAME_TIME_S), near_s)
 
 

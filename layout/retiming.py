@@ -8,6 +8,7 @@ from typing import Any
 
 from .derive import mean_energy
 from .errors import LayoutError, shown
+from .hits import with_moved_hits
 from .region import bar_length_s, with_fixed_bars
 from .structure import Layout, Section
 from .time import MAX_DURATION_S, is_number
@@ -32,7 +33,7 @@ def set_metadata(layout: Layout, *, keep_bars: bool = False, **changes: Any) -> 
     old_bar_s, new_bar_s = bar_length_s(layout), bar_length_s(changed)
     if old_bar_s is None or new_bar_s is None:
         raise LayoutError("keeping the bars needs a tempo both before and after the change. Keep the times instead.")
-    return _stretched(changed, new_bar_s / old_bar_s)
+    return _with_hits(layout, _stretched(changed, new_bar_s / old_bar_s))
 
 
 def fit_to_length(layout: Layout, duration_s: float, whole_bars: bool = False) -> Layout:
@@ -43,6 +44,15 @@ def fit_to_length(layout: Layout, duration_s: float, whole_bars: bool = False) -
     """
     if not (is_number(duration_s) and 1 <= duration_s <= MAX_DURATION_S):
         raise LayoutError(f"the length is {shown(duration_s)}. Accepted: 1 to {MAX_DURATION_S} seconds.")
+    return _with_hits(layout, _fitted(layout, duration_s, whole_bars))
+
+
+def _with_hits(old: Layout, new: Layout) -> Layout:
+    """Under a clip the hits are on its frames, which have not moved."""
+    return new if old.clip else with_moved_hits(old, new)
+
+
+def _fitted(layout: Layout, duration_s: float, whole_bars: bool) -> Layout:
     bar_s = bar_length_s(layout)
     scale = duration_s / layout.duration_s
     if bar_s is None:
@@ -53,7 +63,7 @@ def fit_to_length(layout: Layout, duration_s: float, whole_bars: bool = False) -
     n_sections, n_bars = len(layout.sections), max(1, round(duration_s / bar_s))
     if n_bars < n_sections:
         n_kept = max(n_bars // _PHRASE_BARS, min(n_bars, _SHORTEST_FORM))
-        return fit_to_length(_abridged(layout, n_kept), duration_s, whole_bars)
+        return _fitted(_abridged(layout, n_kept), duration_s, whole_bars)
     # A section and the rest after it are sized together, so that a short breath does not grow into a bar.
     slots = list(pairwise([*(section.start_s for section in layout.sections), layout.duration_s]))
     n_silent = min(round(layout.sections[0].start_s * scale / bar_s), n_bars - n_sections)

@@ -16,7 +16,7 @@ from .sockets import CATEGORY, LayoutSocket
 
 KEEP, CLEAR = "keep", "clear"
 _DEFAULT_BPM = 120
-_TIME_FORMS = "Seconds, m:ss or 'bar 9'."
+_TIME_FORMS = "Seconds, m:ss, 'bar 9' or, in a layout with a frame rate, 'frame 516' or timecode."
 
 
 def _schema(node_id: str, display_name: str, description: str, *inputs: io.Input) -> io.Schema:
@@ -105,7 +105,7 @@ class RewriteForm(io.ComfyNode):
 
     @classmethod
     def execute(cls, layout: Layout, after: str, form: str, continuation: Layout | None = None) -> io.NodeOutput:
-        return io.NodeOutput(rewrite_form(layout, after, continuation or form))
+        return _edited(rewrite_form, layout, after, continuation or form)
 
 
 class FitLength(io.ComfyNode):

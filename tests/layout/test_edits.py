@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from musiclayout.layout import LABELS, Layout, LayoutError, Role, Section, parse_layout, to_json
+from musiclayout.layout import LABELS, Layout, LayoutError, Marker, Role, Section, Timebase, parse_layout, to_json
 from musiclayout.layout.edits import change_intensity, change_roles
 from musiclayout.layout.form import rewrite_form
 from musiclayout.layout.region import Region, split_at
 from musiclayout.layout.retiming import fit_to_length, set_metadata
+from musiclayout.layout.steady_tempo import steadied
 from musiclayout.models.mini.grid import BeatGrid
 
 STRINGS = "strings:mid:sparse:high synth_strings:high:sparse:high"
@@ -146,6 +147,44 @@ def test_a_split_shares_out_the_lyrics_and_repeats_nothing():
 def test_a_cut_between_two_beats_moves_to_one_and_keeps_the_tempo(edit, caplog):
     assert {round(bpm) for bpm in played_bpms(edit(set_metadata(SONG, bpm=110, keep_bars=True)))} == {110}
     assert caplog.messages[0] == "To keep the tempo steady, 0:20.4 was moved to the beat at 0:20.182."
+
+
+def test_a_boundary_on_a_cut_stays_and_the_tempo_is_fitted_to_it():
+    cue = replace(fit_to_length(replace(SONG, bpm=110), 40), cuts_s=(8.48,), timebase=Timebase(25))
+    split = change_roles(cue, "remove", "drums", Region(start="frame 212"))
+    assert max(played_bpms(split)) / min(played_bpms(split)) > 1.1
+    steady = steadied(split)
+    assert played_bpms(steady) == pytest.approx([steady.bpm] * len(split.sections), rel=0.006)
+    assert 8.48 in [each.start_s for each in steady.sections] and steady.duration_s == 40
+    assert abs(steady.bpm - 110) < 5 and steadied(steady) == steady
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.floats(60, 180), st.floats(8, 230))
+def test_one_cut_anywhere_leaves_a_tempo_that_is_steady(bpm, cut_s):
+    steady = steadied(split_at(replace(SONG, bpm=bpm, cuts_s=(cut_s,)), cut_s))
+    assert played_bpms(steady) == pytest.approx([steady.bpm] * len(steady.sections), rel=0.021)
+
+
+@pytest.mark.parametrize(
+    ("edit", "hit_s", "sting_s"),
+    [
+        (lambda song: change_roles(song, "remove", "drums", Region(start="01:00:30:00")), 40, 238),
+        (lambda song: change_intensity(song, Region(end="frame 500"), energy="low"), 40, 238),
+        (lambda song: rewrite_form(song, 16, "chorus 16, outro 4"), 40, 54),
+        (lambda song: fit_to_length(song, 120), 20, 118),
+        (lambda song: set_metadata(song, bpm=60), 40, 238),
+        (lambda song: set_metadata(song, bpm=60, keep_bars=True), 80, 478),
+    ],
+)
+def test_every_edit_keeps_the_hits_and_the_picture(edit, hit_s, sting_s):
+    picture = {"timebase": Timebase(25, "01:00:00:00"), "cuts_s": (7,), "markers": (Marker(200, "title"),)}
+    song = replace(SONG, hits=(Marker(40, "door"),), sting_s=238, **picture)
+    edited = edit(song)
+    assert (edited.hits, edited.sting_s) == ((Marker(hit_s, "door"),), sting_s)
+    assert {name: getattr(edited, name) for name in picture} == picture
+    under_a_clip = edit(replace(song, clip="a.mp4"))
+    assert (under_a_clip.hits, under_a_clip.sting_s, under_a_clip.clip) == (song.hits, 238, "a.mp4")
 
 
 def test_a_range_within_one_beat_is_cut_as_typed():
