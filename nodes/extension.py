@@ -18,6 +18,7 @@ from . import (
     takes,
     words,
 )
+from .clips import add_clip_routes
 from .pack_files import serve_pack_files
 from .routes import add_routes
 
@@ -26,6 +27,7 @@ class MusicLayoutExtension(ComfyExtension):
     async def on_load(self) -> None:
         loaders.add_model_folder()
         add_routes()
+        add_clip_routes()
         loaders.add_missing_files_route()
         brief.add_brief_route()
         takes.add_keep_route()

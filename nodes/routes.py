@@ -9,11 +9,12 @@ from server import PromptServer
 
 from .. import layout as layouts
 from ..errors import MusicLayoutError
-from ..layout import Layout, parse_time, to_json, to_text
+from ..layout import Layout, Timebase, parse_time, to_json, to_text
 from ..layout.palette import section_colours
-from ..layout.region import bar_length_s, split_at
+from ..layout.region import bar_length_s, seconds_of, split_at
 from ..layout.retiming import TIME_SIGNATURES, fit_to_length
-from ..layout.structure import OPTIONAL_VOCABULARIES
+from ..layout.steady_tempo import bent_bpm, steadied
+from ..layout.structure import MAX_MARKER_NAME_LENGTH, MAX_MARKERS, OPTIONAL_VOCABULARIES
 from ..layout.time import COMMON_TIME, MAX_DURATION_S
 from ..planning import import_layout
 from .audition import serve_audition
@@ -25,7 +26,8 @@ def add_routes() -> None:
     routes = PromptServer.instance.routes
     routes.get("/musiclayout/vocabulary")(_vocabulary)
     routes.get("/musiclayout/audition")(serve_audition)
-    for name, answer in {"read": _read, "time": _time, "split": _split, "fit": _fit, "convert": _convert}.items():
+    answers = {"read": _read, "time": _time, "split": _split, "fit": _fit, "steady": _steady, "convert": _convert}
+    for name, answer in answers.items():
         routes.post(f"/musiclayout/{name}")(_about_a_layout(answer))
 
 
@@ -41,6 +43,8 @@ async def _vocabulary(_: web.Request) -> web.Response:
             "key": layouts.KEYS,
             "time_signature": TIME_SIGNATURES,
             "max_sections": layouts.MAX_SECTIONS,
+            "max_markers": MAX_MARKERS,
+            "max_marker_name": MAX_MARKER_NAME_LENGTH,
             "max_duration_s": MAX_DURATION_S,
         }
     )
@@ -63,18 +67,25 @@ def _about_a_layout(answer: Callable[[Layout, str], Answer]) -> Callable[[web.Re
 def _read(layout: Layout, _: str) -> Answer:
     """The layout in its plainest form, with all that the editor draws but must not work out for itself."""
     derived = {
-        section.id: {"colour": colour}
+        section.id: {"colour": colour, "bent_bpm": round(bent_bpm(layout, section) or 0)}
         | {name: getattr(layout, f"{name}_of")(section) for name in OPTIONAL_VOCABULARIES}
         for section, colour in zip(layout.sections, section_colours(layout), strict=True)
     }
     bar_s = bar_length_s(layout)
     pulses = int((layout.time_signature or COMMON_TIME).partition("/")[0])
     grid = bar_s and {"bar_s": bar_s, "beat_s": bar_s / pulses}
-    return {"layout": json.loads(to_json(layout)), "derived": list(derived.items()), "grid": grid}
+    timebase = layout.timebase and _timebase(layout.timebase)
+    return {"layout": json.loads(to_json(layout)), "derived": list(derived.items()), "grid": grid, "timebase": timebase}
+
+
+def _timebase(timebase: Timebase) -> Answer:
+    midnight = Timebase(timebase.fps, "00:00:00;00" if timebase.is_drop_frame else "00:00:00:00")
+    first_frame = midnight.frame_of(timebase.timecode_at(0))
+    return {"fps": timebase.fps, "first_frame": first_frame, "is_drop_frame": timebase.is_drop_frame}
 
 
 def _time(layout: Layout, time: str) -> Answer:
-    return {"seconds": parse_time(time, bar_length_s(layout))}
+    return {"seconds": seconds_of(layout, time)}
 
 
 def _split(layout: Layout, time: str) -> Answer:
@@ -82,7 +93,19 @@ def _split(layout: Layout, time: str) -> Answer:
 
 
 def _fit(layout: Layout, length: str) -> Answer:
-    return _read(fit_to_length(layout, parse_time(length, bar_length_s(layout))), "")
+    return _read(fit_to_length(layout, seconds_of(layout, length)), "")
+
+
+def _steady(layout: Layout, _: str) -> Answer:
+    steady = steadied(layout)
+    remarks = []
+    if steady.bpm != layout.bpm:
+        remarks.append(f"To keep the tempo steady, it is now {steady.bpm:g} bpm.")
+    if steady.sections != layout.sections:
+        remarks.append("Boundaries that no cut, marker or hit holds were moved onto beats.")
+    if bent := [section.id for section in steady.sections if bent_bpm(steady, section)]:
+        remarks.append(f"No tempo near this one fits {', '.join(bent)}. A hit can mark a cut in place of a boundary.")
+    return _read(steady, "") | {"remark": " ".join(remarks)}
 
 
 def _convert(layout: Layout, to: str) -> Answer:

@@ -10,16 +10,27 @@ import { addPlayer, downloadLinks, fillInPrefix } from "./files/saving.js";
 import { foldAdvanced, spellOutAuto } from "./inputs.js";
 import { showNotice } from "./notice.js";
 import { followRuns, restoreOutputs } from "./runs.js";
+import { connectLock } from "./takes/lock.js";
 import { addTakesWidget, showTakes } from "./takes/widget.js";
 import { makeTemplateReadable } from "./template_view.js";
 import { connectTempo } from "./tempo.js";
 
-const STYLE_SHEETS = ["controls.css", "notice.css", "timeline/timeline.css", "editor/editor.css", "takes/takes.css"];
+const STYLE_SHEETS = [
+  "controls.css",
+  "notice.css",
+  "timeline/timeline.css",
+  "editor/editor.css",
+  "editor/picture_tracks.css",
+  "editor/text_view.css",
+  "picture/monitor.css",
+  "takes/takes.css",
+];
 
 const SET_UP = new Map([
   ["MusicLayoutEdit", connectTimeline],
   ["MusicLayoutSetTempo", connectTempo],
   ["MusicLayoutPreview", addTakesWidget],
+  ["MusicLayoutLock", connectLock],
   ["MusicLayoutBrief", addBriefWidget],
   ["MusicLayoutLoadModel", showMissingFiles],
   ...Object.keys(LOADERS).map((type) => [type, setUpLoader]),

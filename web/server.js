@@ -4,10 +4,11 @@ import { api } from "../../scripts/api.js";
 
 /**
  * @typedef {{id: string, start: number, end: number, label: string, roles: string[], family?: string}} Section
- * @typedef {{bpm?: number, key?: string, time_signature?: string, sections: Section[]}} Layout
+ * @typedef {{sections: Section[], bpm?: number, clip?: string, cuts?: number[]}} Layout As docs/layout.md has it.
+ * @typedef {{fps: number, first_frame: number, is_drop_frame: boolean}} Timebase
  * @typedef {{bar_s: number, beat_s: number}} Grid
  * @typedef {{message: string, section?: ?string, position?: ?[number, number]}} Problem
- * @typedef {{layout: Layout, derived: Array<[string, Object]>, grid: ?Grid}} Reading
+ * @typedef {{layout: Layout, derived: Array<[string, Object]>, grid: ?Grid, timebase: ?Timebase}} Reading
  */
 
 let vocabulary;
@@ -29,7 +30,7 @@ export function fetchVocabulary() {
 
 /**
  * Ask a question about a layout's text. The answer is the route's own, or `{error: Problem}`.
- * @param {"read"|"time"|"split"|"fit"|"convert"} question
+ * @param {"read"|"time"|"split"|"fit"|"steady"|"convert"|"keep"|"film"} question
  */
 export async function ask(question, text, value = "") {
   try {

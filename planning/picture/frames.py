@@ -23,6 +23,7 @@ _USUAL_FPS = 25
 _MOST_REORDERED = 16  # frames
 _MOST_LOST_S = 1.0
 _OVERSAMPLING = 4
+_MOST_POINTS = 800  # across a frame, so that a large one is oversampled less
 
 
 class Video:
@@ -66,16 +67,15 @@ class Video:
         stamps_s: list[float] = []
         waiting: deque[tuple[float, np.ndarray]] = deque()
         scaler, next_s = VideoReformatter(), 0.0
+        factor = max(1, min(_OVERSAMPLING, _MOST_POINTS // width))
         for frame in self._decoded():
             length_s = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 1 / self.fps
             heapq.heappush(stamps_s, stamp_s := next_s if frame.time is None else frame.time)
             next_s = stamp_s + length_s
             across, down = self._small_size(frame, width)
             # Picking points and then averaging them is several times faster than averaging every pixel.
-            points = scaler.reformat(
-                frame, _OVERSAMPLING * across, _OVERSAMPLING * down, "rgb24", interpolation="POINT"
-            )
-            pixels = np.asarray(points.to_image().reduce(_OVERSAMPLING))
+            points = scaler.reformat(frame, factor * across, factor * down, "rgb24", interpolation="POINT")
+            pixels = np.asarray(points.to_image().reduce(factor))
             waiting.append((length_s, np.rot90(pixels, round(frame.rotation / 90))))
             if len(waiting) > _MOST_REORDERED:
                 yield heapq.heappop(stamps_s), *waiting.popleft()

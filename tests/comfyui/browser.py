@@ -222,8 +222,9 @@ class Editor:
             self.page.keyboard.press(key)
 
     def point(self, time_s, row="sections", register="mid"):
-        """A place on the screen. `row` is "ruler", "sections" or an instrument."""
-        selector = {"ruler": ".ml-rulers", "sections": ".ml-blocks"}.get(row, f'[data-instrument="{row}"]')
+        """A place on the screen. `row` is "ruler", "hits", "sections" or an instrument."""
+        tracks = {"ruler": ".ml-rulers", "hits": ".ml-hits", "sections": ".ml-blocks"}
+        selector = tracks.get(row, f'[data-instrument="{row}"]')
         self.settle()
         end_s = json.loads(self.field("Layout text").input_value())["sections"][-1]["end"]
         self.panel.locator(".ml-stage").hover(trial=True)  # waits until the node has stopped moving

@@ -136,7 +136,7 @@ def test_the_controls_take_one_line_each_in_a_narrow_node(studio):
     studio.on_node("edit", "node.setSize([760, 720])")
     studio.page.evaluate("app.canvas.draw(true, true)")
     studio.page.wait_for_function("document.querySelector('.ml-editor').offsetWidth < 760")
-    rows = editor.panel.locator(".ml-row:not(:has(textarea))")
+    rows = editor.panel.locator(".ml-row:not(:has(textarea)):visible")
     assert set(rows.evaluate_all("(rows) => rows.map((row) => row.offsetHeight)")) == {24}
 
 

@@ -1,10 +1,9 @@
 /** @file The fields of the selected section. */
 
 import { captioned, commandMenu, element, setChoices, setText, spoken } from "../dom.js";
-import { clock, inBars, toMilliseconds } from "../timeline/time.js";
+import { inBars, toMilliseconds } from "../timeline/time.js";
 import { joinFamily } from "./arrange.js";
-
-const TIME_HINT = "Seconds, m:ss or 'bar 9'";
+import { TIME_HINT } from "./picture_fields.js";
 
 const capitalised = (field) => spoken(field).replace(/^./, (letter) => letter.toUpperCase());
 
@@ -26,10 +25,10 @@ export function inspector(session) {
   const set = (field, value, options) =>
     session.editSection((section) => (section[field] = value || undefined), options);
 
-  function box(caption, title, valueOf, onchange) {
+  function box(caption, title, valueOf, onchange, size = "") {
     const input = element("input", { title, onchange: () => onchange(input.value.trim()) });
     refreshers.push((section) => setText(input, valueOf(section)));
-    return captioned(caption, input, "ml-short");
+    return captioned(caption, input, `ml-short ${size}`);
   }
 
   function menu(caption, choicesOf, valueOf, onchange) {
@@ -54,8 +53,9 @@ export function inspector(session) {
     box(
       capitalised(name),
       TIME_HINT,
-      (section) => clock(section[name]),
+      (section) => session.fieldText(section[name]),
       (typed) => session.setEdge(name, typed),
+      "ml-moment",
     );
 
   const length = box(

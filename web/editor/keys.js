@@ -18,6 +18,7 @@ function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
 /** @param {import("./session.js").Session} session */
 function timelineKeys(session) {
   const moveLane = (rows) => {
+    if (session.lane === null && rows < 0) return session.accents.selectNext();
     const lanes = [null, ...session.lanes];
     const at = Math.max(0, Math.min(lanes.length - 1, lanes.indexOf(session.lane) + rows));
     session.select(session.index, lanes[at]);
@@ -33,6 +34,8 @@ function timelineKeys(session) {
   const toggle = () => session.lane !== null && session.toggleRole();
   const remove = (leaveRest) => () =>
     session.lane === null ? session.removeSection(leaveRest) : session.role && toggle();
+  const stepFrame = (frames) => () =>
+    session.pointAt(session.snapped(session.pointedS + frames * session.frameS, session.frameS));
   const zoomBy = (factor) => () => session.view({ zoom: session.zoom * factor });
   return {
     ArrowLeft: () => moveTo(session.index - 1),
@@ -57,6 +60,12 @@ function timelineKeys(session) {
     s: () => session.split(),
     "Ctrl+d": () => session.duplicate(),
     q: () => session.quantise(),
+    h: () => session.accents.add(),
+    "Shift+h": () => session.accents.placeSting(),
+    ",": stepFrame(-1),
+    ".": stepFrame(1),
+    PageUp: () => session.pointAtNext(-1),
+    PageDown: () => session.pointAtNext(1),
     r: cycle("register"),
     d: cycle("density"),
     e: cycle("energy"),
@@ -67,11 +76,38 @@ function timelineKeys(session) {
   };
 }
 
+/** These replace the timeline's while a hit is selected. */
+function accentKeys(session, timeline) {
+  const { accents } = session;
+  const beatS = () => session.store.grid?.beat_s ?? session.stepS;
+  const leave = () => session.select(session.index);
+  return {
+    ArrowLeft: () => accents.selectNext(-1),
+    ArrowRight: () => accents.selectNext(1),
+    ArrowDown: leave,
+    Escape: leave,
+    "Shift+ArrowLeft": () => accents.nudge(-1, beatS()),
+    "Shift+ArrowRight": () => accents.nudge(1, beatS()),
+    "Alt+ArrowLeft": () => accents.nudge(-1, session.frameS),
+    "Alt+ArrowRight": () => accents.nudge(1, session.frameS),
+    Enter: () => timeline.dispatchEvent(new Event("rename")),
+    ...Object.fromEntries(
+      ["Delete", "Backspace", "Shift+Delete", "Shift+Backspace"].map((key) => [key, () => accents.remove()]),
+    ),
+  };
+}
+
 /** Undo works everywhere in `panel` but in text boxes, which have their own. The other keys work on the timeline. */
 export function followKeys(panel, timeline, session) {
   const step = (direction) => () => session.store.step(direction);
   const history = { "Ctrl+z": step("undo"), "Ctrl+Shift+z": step("redo"), "Ctrl+y": step("redo") };
   const onTimeline = { ...history, ...timelineKeys(session) };
+  const onAccent = { ...onTimeline, ...accentKeys(session, timeline) };
+  const keysOf = (target) => {
+    if (target === timeline) return session.accents.selected ? onAccent : onTimeline;
+    if (target.matches(".ml-accent input")) return { Enter: () => timeline.focus(), Escape: () => timeline.focus() };
+    return target.matches("input, textarea") ? {} : history;
+  };
   const commit = (field) => {
     field.blur();
     field.focus();
@@ -79,11 +115,10 @@ export function followKeys(panel, timeline, session) {
   };
   panel.addEventListener("keydown", (event) => {
     if (event.target.matches("input") && LEAVING_CHORDS.includes(chordOf(event))) commit(event.target);
-    const keys = event.target === timeline ? onTimeline : event.target.matches("input, textarea") ? {} : history;
-    const command = keys[chordOf(event)];
+    const command = keysOf(event.target)[chordOf(event)];
     if (command) {
       claimKey(event);
-      session.store.complain(null);
+      session.moveOn();
       command();
     } else if (!event.ctrlKey && !event.metaKey) {
       event.stopPropagation(); // Ctrl+Enter and Ctrl+S still queue and save

@@ -1,9 +1,10 @@
 /** @file The editor as a whole: two views of one text, the controls around them and a status line. */
 
-import { element, spoken } from "../dom.js";
-import { clock } from "../timeline/time.js";
+import { button, element, spoken } from "../dom.js";
+import { durationOf } from "../timeline/time.js";
 import { inspector } from "./inspector.js";
 import { followKeys } from "./keys.js";
+import { accentRow, editorMonitor, pictureRow } from "./picture_fields.js";
 import { followPointer } from "./pointer.js";
 import { Stage } from "./stage.js";
 import { textView } from "./text_view.js";
@@ -16,12 +17,29 @@ function playingHint(prompt) {
     : "A sketch on mini, without a prompt: the graph has none to read.";
 }
 
+function accentHint(session) {
+  const { all, selected } = session.accents;
+  const { layout } = session.store;
+  const lastStartS = layout.sections.at(-1).start;
+  const place = `${selected.isSting ? "Sting" : "Hit"} at ${session.timeText(selected.time)}`;
+  if (selected.time >= durationOf(layout)) return `${place}: after the end, so it is not played.`;
+  if (selected.isSting && selected.time < lastStartS) return `${place}: before the last section, so it plays as a hit.`;
+  if (all.some(({ isSting, time }) => isSting && lastStartS <= time && time < selected.time))
+    return `${place}: after the sting, so it is not played.`;
+  return `${place}. Drag it, or move it with Shift or Alt and the arrow keys. Enter names it; Delete removes it.`;
+}
+
 /** @param {import("./session.js").Session} session */
-function hint({ tab, store, section, lane, role, audition }) {
+function hint(session) {
+  const { tab, store, section, lane, role, audition } = session;
   if (audition.playing) return playingHint(audition.playing.prompt);
   if (tab === "Text") return "The whole layout, as JSON or the paper's text.";
   if (!store.layout) return "Reading the layout…";
-  const place = `${section.id} ${section.label}, ${clock(section.start)} to ${clock(section.end)}`;
+  if (session.remark) return session.remark;
+  if (session.accents.selected) return accentHint(session);
+  const place = `${section.id} ${section.label}, ${session.timeText(section.start)} to ${session.timeText(section.end)}`;
+  const bentBpm = store.derived.get(section.id)?.bent_bpm;
+  if (lane === null && bentBpm) return `${place}: not a whole number of beats, so it plays at ${bentBpm} bpm.`;
   if (lane === null)
     return `${place}. Drag edges and sections; click or drag in a lane to paint, right-click to erase.`;
   const playing = role ? `${role.register} register, ${role.density} density, ${role.energy} energy` : "silent";
@@ -30,17 +48,20 @@ function hint({ tab, store, section, lane, role, audition }) {
 
 /**
  * @param {import("./session.js").Session} session
- * @param {HTMLElement} sourceRow Shown at the top.
+ * @param {...HTMLElement} topRows
  */
-export function editorPanel(session, sourceRow) {
+export function editorPanel(session, ...topRows) {
   const { store } = session;
   const top = layoutRow(session);
   const stage = new Stage(session);
   const timeline = element("div", { class: "ml-view" });
   const text = textView(session);
   const status = element("div", { class: "ml-status", role: "status" });
-  const foot = element("div", { class: "ml-foot" }, status, text.goToMistake);
-  const parts = [sourceRow, top.element, timeline, text.element, foot];
+  const steady = button("Steady the tempo", "Move boundaries onto beats, but for those on a cut, marker or hit", () =>
+    session.steady(),
+  );
+  const foot = element("div", { class: "ml-foot" }, status, text.goToMistake, steady);
+  const parts = [...topRows, top.element, timeline, text.element, foot];
   const panel = element("div", { class: "ml-panel ml-editor", tabindex: -1 }, ...parts);
   let controls;
 
@@ -53,12 +74,18 @@ export function editorPanel(session, sourceRow) {
     panel.ariaBusy = String(store.checking);
     status.textContent = store.problem?.message ?? hint(session);
     status.classList.toggle("ml-problem", Boolean(store.problem));
+    panel.dataset.timecode = Boolean(store.timebase) && session.unit === "timecode";
+    steady.hidden =
+      timeline.hidden || Boolean(store.mistake) || ![...store.derived.values()].some((each) => each.bent_bpm);
     text.refresh();
     if (timeline.hidden || !store.layout) return;
     if (!controls) {
-      controls = [commandRow(session), roleRow(session), inspector(session)]; // they need the vocabulary, now at hand
-      const [above, ...below] = controls.map((part) => part.element);
-      timeline.append(above, stage.element, ...below);
+      // They need the vocabulary, which is now at hand.
+      controls = [commandRow, roleRow, accentRow, editorMonitor, inspector, pictureRow].map((make) => make(session));
+      const [commands, role, accent, monitor, fields, picture] = controls.map((part) => part.element);
+      fields.append(picture);
+      timeline.append(commands, stage.element, role, accent, element("div", { class: "ml-desk" }, monitor, fields));
+      stage.element.addEventListener("rename", () => accent.querySelector("[aria-label=Name]").select());
     }
     stage.draw();
     for (const part of controls) part.refresh();
@@ -69,7 +96,7 @@ export function editorPanel(session, sourceRow) {
     if (event.detail && event.target.closest("button") && !text.element.contains(document.activeElement))
       (timeline.hidden ? panel : stage.element).focus({ preventScroll: true });
   });
-  const moveOn = ({ target }) => target === status || store.complain(null);
+  const moveOn = ({ target }) => target === status || session.moveOn();
   for (const type of ["pointerdown", "input"]) panel.addEventListener(type, moveOn, { capture: true });
   followPointer(stage, session);
   followKeys(panel, stage.element, session);

@@ -1,10 +1,16 @@
 /** @file What is selected and how it is viewed, and the commands that buttons, keys and the mouse share. */
 
-import { clock, durationOf, toMilliseconds } from "../timeline/time.js";
+import { FilmLoader } from "../picture/film.js";
+import { isLocked } from "../takes/lock.js";
+import { clock, durationOf, isSameTime, markersOf, timecode, toMilliseconds } from "../timeline/time.js";
+import { Accents } from "./accents.js";
 import * as arrange from "./arrange.js";
 import { alter, erase, findRole, paint, rolesOf } from "./roles.js";
 
+export const FINEST_S = 0.01;
 const MAX_ZOOM = 32;
+const UNIT = "musiclayout_time_unit"; // a property of the node, saved with the workflow
+export const UNITS = ["time", "timecode", "frames"];
 const CLEARED_BARS = 8;
 const CLEARED_SECTION = { label: "verse", roles: ["acoustic_piano:mid:med:med"] };
 const middleOf = (words) => words[Math.floor(words.length / 2)];
@@ -14,12 +20,20 @@ export class Session {
   lane = null;
   /** Where Split cuts and the song plays from, once the ruler has been clicked. */
   cursorS = null;
-  /** @type {"bar"|"beat"|"off"} */
+  /** The time of the selected hit or sting. */
+  accentS = null;
+  /** What the last command did besides what was asked. It is shown until the user's next move. */
+  remark = "";
+  /** @type {"bar"|"beat"|"frame"|"off"} */
   snap = "bar";
   zoom = 1;
   /** @type {"Timeline"|"Text"} */
   tab = "Timeline";
 
+  accents = new Accents(this);
+  picture = new FilmLoader();
+
+  #node;
   #index = 0;
   #brush = {};
   #lanes = new Set();
@@ -30,10 +44,13 @@ export class Session {
    * @param {import("./audition.js").Audition} audition
    * @param {string} starter The layout of a new node.
    */
-  constructor(store, audition, starter) {
+  constructor(node, store, audition, starter) {
+    this.#node = node;
     this.store = store;
     this.audition = audition;
     this.#starter = starter;
+    store.addEventListener("change", () => store.layout && this.picture.show(store.layout.clip ?? ""));
+    this.picture.addEventListener("change", () => store.announce());
   }
 
   get sections() {
@@ -71,27 +88,103 @@ export class Session {
   /** The distance between snapping points. Without a tempo, bars are seconds and beats are tenths. */
   get stepS() {
     const { bar_s: bar = 1, beat_s: beat = 0.1 } = this.store.grid ?? {};
-    return { bar, beat, off: 0.01 }[this.snap];
+    return { bar, beat, frame: this.frameS, off: FINEST_S }[this.snap];
   }
 
-  snapped(seconds, stepS = this.stepS) {
-    return toMilliseconds(
-      Math.max(0, Math.min(this.store.vocabulary.max_duration_s, Math.round(seconds / stepS) * stepS)),
-    );
+  /** Without a frame rate, the finest step. */
+  get frameS() {
+    return this.store.timebase ? 1 / this.store.timebase.fps : FINEST_S;
   }
 
-  /** Change any of `lane`, `cursorS`, `snap`, `zoom` and `tab`. */
+  /** The times of the cuts, markers and hits, in order. */
+  get pointsS() {
+    const { cuts = [], markers } = this.store.layout;
+    return [...cuts, ...[...markersOf(markers), ...this.accents.all].map(({ time }) => time)].sort((a, b) => a - b);
+  }
+
+  /** Where the user is looking: at the cursor, the selected hit, or the start of the selected section. */
+  get pointedS() {
+    return this.cursorS ?? this.accents.selected?.time ?? this.section.start;
+  }
+
+  /** How times are shown: one of `UNITS`. Until one is chosen, a layout with a frame rate shows timecode. */
+  get unit() {
+    const chosen = this.#node.properties[UNIT];
+    return UNITS.includes(chosen) ? chosen : this.store.timebase ? "timecode" : "time";
+  }
+
+  set unit(unit) {
+    this.#node.properties[UNIT] = unit;
+  }
+
+  /** For a ruler or a field, where a bare number is in the unit shown. */
+  fieldText(seconds) {
+    const { timebase } = this.store;
+    if (!timebase || this.unit === "time") return clock(seconds);
+    return this.unit === "frames" ? String(Math.round(seconds * timebase.fps)) : timecode(seconds, timebase);
+  }
+
+  /** For a sentence. */
+  timeText(seconds) {
+    return `${this.#showsFrames ? "frame " : ""}${this.fieldText(seconds)}`;
+  }
+
+  get #showsFrames() {
+    return this.store.timebase && this.unit === "frames";
+  }
+
+  /** Have the server read a typed time, and `use` its seconds. */
+  readTime(typed, use) {
+    const text = this.#showsFrames && /^\d+$/.test(typed) ? `frame ${typed}` : typed;
+    this.store.request("time", text, ({ seconds }) => use(toMilliseconds(seconds)));
+  }
+
+  /**
+   * The nearest point of the grid. After a boundary that is between two beats, bars and beats count from that
+   * boundary, as they are played.
+   * @param {number} [originS] The boundary before the time, by default the start of its section.
+   */
+  snapped(seconds, stepS = this.stepS, originS = this.sections.findLast(({ start }) => start <= seconds)?.start ?? 0) {
+    const { beat_s: beatS = Infinity } = this.store.grid ?? {};
+    const fromS = stepS >= beatS && !isSameTime(originS, Math.round(originS / beatS) * beatS) ? originS : 0;
+    const time = fromS + Math.round((seconds - fromS) / stepS) * stepS;
+    return toMilliseconds(Math.max(0, Math.min(this.store.vocabulary.max_duration_s, time)));
+  }
+
+  /** Change any of `lane`, `accentS`, `cursorS`, `remark`, `snap`, `unit`, `zoom` and `tab`. */
   view(changes) {
     Object.assign(this, changes);
     this.zoom = Math.max(1, Math.min(MAX_ZOOM, this.zoom));
     this.store.announce();
   }
 
+  /** Take away what was said of the last command. */
+  moveOn() {
+    this.store.complain(null);
+    if (this.remark) this.view({ remark: "" });
+  }
+
   select(index, lane = null, register = this.#brush.register) {
     this.#brush = { ...this.brush, ...(register && { register }) };
     this.#index = Math.max(0, Math.min(index, this.sections.length - 1));
     if (lane !== null) this.#lanes.add(lane); // or it would vanish under the pointer with its last role
-    this.view({ lane });
+    this.view({ lane, accentS: null });
+  }
+
+  /** Put the cursor at a time, and select the section there. */
+  pointAt(seconds) {
+    const cursorS = toMilliseconds(seconds);
+    const index = this.sections.findIndex(({ start, end }) => start <= cursorS && cursorS < end);
+    if (index >= 0) this.select(index);
+    this.view({ cursorS, accentS: null });
+  }
+
+  /** Move the cursor to the next cut, marker or hit, or with -1 to the one before. */
+  pointAtNext(direction) {
+    const { pointedS, pointsS } = this;
+    const isBeyond = (time) => direction * (time - pointedS) > 0 && !isSameTime(time, pointedS);
+    const time = direction > 0 ? pointsS.find(isBeyond) : pointsS.findLast(isBeyond);
+    if (time !== undefined) this.pointAt(time);
   }
 
   /** Let `change` work on the selected section and the list that it is in. */
@@ -112,9 +205,10 @@ export class Session {
     this.#resetView();
   }
 
-  /** Keep the tempo, key and metre, with the least that a layout can have: one section with one role. */
+  /** Leave the least that a layout can have: one section with one role. Under a clip, it keeps its length. */
   clear() {
-    const end = toMilliseconds(CLEARED_BARS * (this.store.grid?.bar_s ?? 1));
+    const { layout, grid } = this.store;
+    const end = layout.clip ? durationOf(layout) : toMilliseconds(CLEARED_BARS * (grid?.bar_s ?? 1));
     this.store.edit((layout) => (layout.sections = [{ id: "s0", start: 0, end, ...CLEARED_SECTION }]));
     this.#resetView();
   }
@@ -128,7 +222,7 @@ export class Session {
   #resetView() {
     this.#lanes.clear();
     this.#index = 0;
-    this.view({ lane: null, cursorS: null, zoom: 1 });
+    this.view({ lane: null, accentS: null, cursorS: null, zoom: 1 });
   }
 
   add() {
@@ -144,15 +238,31 @@ export class Session {
   /** Cut at a time; by default at the cursor, or else in the middle of the selected section. */
   split(seconds = this.cursorS) {
     const { start, end } = this.section;
-    const middle = this.snapped((start + end) / 2);
-    const time = seconds ?? (start < middle && middle < end ? middle : toMilliseconds((start + end) / 2));
+    const middles = [this.stepS, this.store.grid?.beat_s, FINEST_S].map((step) =>
+      this.snapped((start + end) / 2, step),
+    );
+    const time = seconds ?? middles.find((middle) => start < middle && middle < end) ?? start;
     this.store.request("split", time.toFixed(3), (answer) => {
-      const message = `There is nothing to split at ${clock(time)}. Click the ruler above a section.`;
+      const message = `There is nothing to split at ${this.timeText(time)}. Click the ruler above a section.`;
       if (answer.layout.sections.length === this.sections.length) return this.store.complain({ message });
-      this.store.edit((layout) => Object.assign(layout, answer.layout));
+      this.store.edit((layout) => Object.assign(layout, answer.layout), { gesture: answer });
       this.cursorS = null;
       this.select(this.sections.findIndex((section) => section.start === time));
+      this.steadyAround(time, answer);
     });
+  }
+
+  /** Move the tempo, and the boundaries that no cut, marker or hit holds, so that no section has to bend it. */
+  steady(gesture = null) {
+    this.store.request("steady", "", ({ layout: steadied, remark }) => {
+      this.store.edit((layout) => Object.assign(layout, steadied), { gesture });
+      this.view({ remark });
+    });
+  }
+
+  /** Part of the step that has put a boundary at this time, if that is on a point. A locked take keeps its tempo. */
+  steadyAround(time, gesture) {
+    if (this.pointsS.some((point) => isSameTime(point, time)) && !isLocked(this.#node)) this.steady(gesture);
   }
 
   removeSection(leaveRest) {
@@ -168,14 +278,14 @@ export class Session {
 
   /** Move the section's end by steps of the grid, and all that follows with it. */
   lengthen(steps) {
-    const end = this.snapped(this.section.end + steps * this.stepS);
+    const end = this.snapped(this.section.end + steps * this.stepS, this.stepS, this.section.start);
     if (end > this.section.start) this.editSection((_, all) => arrange.moveEdge(all, this.index, "end", end, "ripple"));
   }
 
   /** Put an edge at a typed time. What follows stays, unless it is in the way. */
   setEdge(edge, typed) {
     const { id } = this.section;
-    this.store.request("time", typed, ({ seconds }) => this.#placeEdge(id, edge, seconds));
+    this.readTime(typed, (seconds) => this.#placeEdge(id, edge, seconds));
   }
 
   #placeEdge(id, edge, seconds) {
@@ -187,8 +297,10 @@ export class Session {
       return Math.abs(sections[index][edge] - seconds) < 0.001;
     });
     const message = `Section ${id}: its ${edge} cannot be at ${seconds} s, which leaves no room for what comes before.`;
-    if (mode) this.store.edit(({ sections }) => arrange.moveEdge(sections, index, edge, seconds, mode));
-    else this.store.complain({ message, section: id });
+    if (!mode) return this.store.complain({ message, section: id });
+    const gesture = {};
+    this.store.edit(({ sections }) => arrange.moveEdge(sections, index, edge, seconds, mode), { gesture });
+    this.steadyAround(seconds, gesture);
   }
 
   /** Give the section a typed number of bars, or without a tempo seconds. What follows moves. */

@@ -1,10 +1,12 @@
 /** @file Drawing the timeline: rulers, section blocks, and a lane for each instrument. */
 
 import { commandMenu, element, setChoices, spoken, updateChildren } from "../dom.js";
-import { barMarks, barStep, timeMarks } from "../timeline/ruler.js";
-import { clock, durationOf, lengthText, over, percent } from "../timeline/time.js";
+import { barMarks, barStep, frameMarks, timeMarks } from "../timeline/ruler.js";
+import { durationOf, lengthText, over, percent } from "../timeline/time.js";
 import { touches } from "./arrange.js";
+import { PictureTracks } from "./picture_tracks.js";
 import { rolesOf } from "./roles.js";
+import { UNITS } from "./session.js";
 
 const HEADROOM = 1.03; // room after the end, to take hold of it
 const EDGE_HINT = "Drag to move. Shift: what follows moves too. Alt: open a rest. Ctrl: no snapping.";
@@ -18,6 +20,8 @@ export class Stage {
   #session;
   #names = element("div", { class: "ml-names" });
   #adder = commandMenu({ class: "ml-adder", "aria-label": "Add an instrument" }, (name) => this.#addLane(name));
+  #unit = element("select", { "aria-label": "Show times as", title: "Show times as m:ss, timecode or frames" });
+  #barName = element("div", {}, "bar");
   #playhead = element("div", { class: "ml-playhead" });
   #revealed = "";
   #widthPx = 0;
@@ -32,18 +36,23 @@ export class Stage {
     this.blocks = element("div", { class: "ml-blocks" });
     this.lanes = element("div", { class: "ml-lanes" });
     this.corner = element("div", { class: "ml-corner" });
-    this.head = element("div", { class: "ml-head" }, this.ruler, this.blocks);
+    this.tracks = new PictureTracks(session);
+    this.head = element("div", { class: "ml-head" }, this.ruler, this.tracks.element, this.blocks);
     const heard = element("div", { class: "ml-heard" }, this.#playhead);
     this.sheet = element("div", { class: "ml-sheet" }, this.corner, this.head, this.#names, this.lanes, heard);
     const attributes = { class: "ml-stage", tabindex: 0, role: "application", "aria-label": "Timeline" };
     this.element = element("div", attributes, this.sheet);
-    this.corner.append(element("div", { class: "ml-ruler-names" }), this.#adder);
+    this.tracks.names.prepend(this.#unit, this.#barName);
+    this.corner.append(this.#adder, this.tracks.names); // Tab reaches the adder first, though it is shown last
+    this.#unit.addEventListener("change", () => session.view({ unit: this.#unit.value }));
     session.audition.addEventListener("move", () => this.#drawPlayhead());
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.element);
   }
 
   get spanS() {
-    return this.frozenSpanS ?? durationOf(this.#session.store.layout) * HEADROOM;
+    const { store, accents, picture } = this.#session;
+    const endsS = [durationOf(store.layout), accents.all.at(-1)?.time ?? 0, picture.film?.duration_s ?? 0];
+    return this.frozenSpanS ?? Math.max(...endsS) * HEADROOM;
   }
 
   draw() {
@@ -53,6 +62,7 @@ export class Stage {
     this.sheet.style.setProperty("--zoom", zoom);
     this.#widthPx = this.head.offsetWidth;
     this.#drawRulers();
+    this.tracks.draw(this.spanS, this.#widthPx);
     updateChildren(this.blocks, [...sections.map(this.#block, this), ...sections.flatMap(this.#edges, this)]);
     updateChildren(this.lanes, [...lanes.map(this.#lane, this), ...this.#guides()]);
     this.#drawNames(lanes);
@@ -72,16 +82,24 @@ export class Stage {
   }
 
   #drawRulers() {
-    const { store, cursorS } = this.#session;
+    const session = this.#session;
+    const { store, cursorS, unit } = session;
     const [spanS, widthPx] = [this.spanS, this.#widthPx];
-    const rows = { time: timeMarks(spanS, widthPx), ...(store.grid && { bar: barMarks(spanS, widthPx, store.grid) }) };
-    this.ruler.replaceChildren(...Object.values(rows).map((marks) => element("div", { class: "ml-ruler" }, ...marks)));
-    this.corner.firstChild.replaceChildren(...Object.keys(rows).map((name) => element("div", {}, name)));
+    const times =
+      store.timebase && unit !== "time"
+        ? frameMarks(spanS, widthPx, store.timebase.fps, (time) => session.fieldText(time))
+        : timeMarks(spanS, widthPx);
+    const rows = store.grid ? [times, barMarks(spanS, widthPx, store.grid)] : [times];
+    this.ruler.replaceChildren(...rows.map((marks) => element("div", { class: "ml-ruler" }, ...marks)));
+    setChoices(this.#unit, UNITS, unit);
+    this.#barName.hidden = !store.grid;
     if (cursorS !== null) {
       const bar = store.grid ? ` · bar ${Math.round((100 * cursorS) / store.grid.bar_s) / 100 + 1}` : "";
       const style = { left: percent(cursorS, spanS) };
       const side = cursorS > spanS / 2 ? "left" : "right";
-      this.ruler.append(element("span", { class: "ml-flag", "data-side": side, style }, clock(cursorS) + bar));
+      this.ruler.append(
+        element("span", { class: "ml-flag", "data-side": side, style }, session.timeText(cursorS) + bar),
+      );
     }
     const lineS = store.grid ? store.grid.bar_s * barStep(spanS, widthPx, store.grid) : 2 * spanS;
     this.lanes.style.setProperty("--line-spacing", percent(lineS, spanS));
@@ -103,7 +121,7 @@ export class Stage {
     const texture = spoken(section.texture ?? derived.texture ?? "");
     const facts = [
       `${section.id} ${section.label}`,
-      `${clock(section.start)} to ${clock(section.end)}`,
+      `${this.#session.timeText(section.start)} to ${this.#session.timeText(section.end)}`,
       length,
       kinship,
     ];
@@ -124,7 +142,7 @@ export class Stage {
       attributes,
       element("b", {}, problem && "⚠ ", section.label),
       element("small", {}, [section.id, words].join(" "), element("span", { class: "ml-detail" }, ` · ${length}`)),
-      element("small", { class: "ml-detail" }, kinship || texture),
+      element("small", { class: "ml-detail" }, derived.bent_bpm ? `at ${derived.bent_bpm} bpm` : kinship || texture),
     );
   }
 
@@ -159,10 +177,11 @@ export class Stage {
   }
 
   #guides() {
-    const { section, cursorS } = this.#session;
+    const { section, cursorS, accents } = this.#session;
     const column = element("div", { class: "ml-column", style: over(section, this.spanS) });
-    if (cursorS === null) return [column];
-    return [column, element("div", { class: "ml-playhead ml-cursor", style: { left: percent(cursorS, this.spanS) } })];
+    const lineS = cursorS ?? accents.selected?.time;
+    if (lineS === undefined) return [column];
+    return [column, element("div", { class: "ml-playhead ml-cursor", style: { left: percent(lineS, this.spanS) } })];
   }
 
   /** Each name is a menu that gives the lane to another instrument. They are kept, so that an open one stays open. */
@@ -195,14 +214,14 @@ export class Stage {
 
   /** Scroll a new selection into view, but not under a pointer that is dragging. */
   #reveal() {
-    const { index, lane, zoom } = this.#session;
-    const selection = JSON.stringify([index, lane, zoom]);
+    const { index, lane, zoom, accentS, cursorS } = this.#session;
+    const selection = JSON.stringify([index, lane, zoom, accentS, cursorS]);
     const isNew = selection !== this.#revealed;
     this.#revealed = selection;
     if (!isNew || this.frozenSpanS !== null) return;
     const stage = this.element;
     const nearest = (scroll, start, size, room) => Math.min(start, Math.max(scroll, start + size - room));
-    const block = this.blocks.children[index];
+    const block = this.lanes.querySelector(".ml-cursor") ?? this.blocks.children[index];
     const roomPx = stage.clientWidth - this.corner.offsetWidth;
     stage.scrollLeft = nearest(stage.scrollLeft, block.offsetLeft, block.offsetWidth, roomPx);
     const row = this.lanes.children[this.#session.lanes.indexOf(lane)];

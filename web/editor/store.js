@@ -2,11 +2,13 @@
 
 import { ask, fetchVocabulary } from "../server.js";
 import { durationOf } from "../timeline/time.js";
+import { keepStingAtEnd } from "./accents.js";
 import { closeSeams } from "./arrange.js";
 import { entriesOf, textOf, withEdit } from "./list.js";
 import { delayQueueing } from "./queueing.js";
 
 const HISTORY_LENGTH = 200;
+const VERSION_2_FIELDS = ["clip", "fps", "hits", "sting"]; // of those that can be added here
 
 /** JSON with a line for each section. */
 function written({ sections, ...header }) {
@@ -24,9 +26,13 @@ function drawable(text, limits) {
   const isText = (value) => typeof value === "string";
   const isSection = ({ start, end, roles, id, label, ...others }) =>
     [start, end].every(isTime) && [id, label, ...roles, ...Object.values(others)].every(isText) && Array.isArray(roles);
+  const isMarker = (each) => isTime(each) || (isTime(each.time) && isText(each.name));
   try {
     const layout = JSON.parse(text);
-    const { sections, ...header } = layout;
+    const { sections, hits = [], markers = [], cuts = [], sting = 0, clip = "", ...header } = layout;
+    if ([hits, markers, cuts].some((points) => points.length > 2 * limits.max_markers)) return null;
+    if (!(hits.every(isMarker) && markers.every(isMarker) && cuts.every(isTime) && isTime(sting) && isText(clip)))
+      return null;
     const isSmall = sections.length <= 2 * limits.max_sections && sections.every(({ roles }) => roles.length < 100);
     const isFlat = Object.values(header).every((value) => typeof value !== "object");
     return isSmall && isFlat && sections.every(isSection) && durationOf(layout) > 0 ? layout : null;
@@ -53,6 +59,8 @@ export class Store extends EventTarget {
   derived = new Map();
   /** @type {?import("../server.js").Grid} */
   grid = null;
+  /** @type {?import("../server.js").Timebase} */
+  timebase = null;
   /** @type {?import("../server.js").Problem} What is wrong with the text. */
   mistake = null;
   /** @type {?import("../server.js").Problem} Why the last command was refused. */
@@ -108,8 +116,10 @@ export class Store extends EventTarget {
     if (!from) return;
     const layout = structuredClone(from);
     change(layout);
+    keepStingAtEnd(from, layout);
     if (written(layout) === written(this.layout)) return;
     closeSeams(layout.sections);
+    if (VERSION_2_FIELDS.some((field) => layout[field] !== undefined)) layout.version = 2;
     this.setText(written(layout), { gesture });
   }
 
@@ -150,7 +160,8 @@ export class Store extends EventTarget {
     this.checking = false;
     this.mistake = answer.error ?? null;
     this.layout = this.vocabulary && (answer.layout ?? drawable(this.text, this.vocabulary));
-    if (!answer.error) Object.assign(this, { derived: new Map(answer.derived), grid: answer.grid });
+    const { derived, grid, timebase } = answer;
+    if (!answer.error) Object.assign(this, { derived: new Map(derived), grid, timebase });
     this.announce();
   }
 

@@ -89,7 +89,13 @@ export function commandRow(session) {
   function refresh() {
     players.forEach((player) => player.refresh());
     remove.disabled = session.sections.length < 2;
-    setChoices(snap, store.grid ? ["bar", "beat", "off"] : [["bar", "1 s"], ["beat", "0.1 s"], "off"], session.snap);
+    const musical = store.grid
+      ? ["bar", "beat"]
+      : [
+          ["bar", "1 s"],
+          ["beat", "0.1 s"],
+        ];
+    setChoices(snap, [...musical, ...(store.timebase ? ["frame"] : []), "off"], session.snap);
   }
   return { element: row(group(...players.map((player) => player.element)), sections, spacer(), grid), refresh };
 }
@@ -142,6 +148,7 @@ export function roleRow(session) {
   const toggle = button("Remove", "In the selected section (Enter)", () => session.toggleRole());
 
   function refresh() {
+    fieldRow.hidden = Boolean(session.accents.selected);
     name.textContent = session.lane === null ? "Brush" : spoken(session.lane);
     for (const { field, show } of switchers) show(session.brush[field]);
     toggle.textContent = session.role ? "Remove role" : "Add role";
@@ -150,5 +157,6 @@ export function roleRow(session) {
   const fields = switchers.map((each) =>
     element("div", { class: "ml-field" }, element("span", {}, each.field), each.element),
   );
-  return { element: element("div", { class: "ml-row ml-role" }, name, ...fields, spacer(), toggle), refresh };
+  const fieldRow = element("div", { class: "ml-row ml-role" }, name, ...fields, spacer(), toggle);
+  return { element: fieldRow, refresh };
 }

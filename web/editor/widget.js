@@ -2,6 +2,7 @@
 
 import { api } from "../../../scripts/api.js";
 import { addPanel, after, growTo, noteChange } from "../host.js";
+import { lockLine } from "../takes/lock.js";
 import { Audition } from "./audition.js";
 import { promptsFor } from "./graph_prompts.js";
 import { editorPanel } from "./panel.js";
@@ -18,23 +19,23 @@ const editors = new WeakMap();
 /** The constructor of the widget type. */
 export function addTimelineWidget(node, name, [, options]) {
   const store = new Store();
-  const session = new Session(store, new Audition(node, store), options.default);
+  const session = new Session(node, store, new Audition(node, store), options.default);
   const source = new Source(node, store);
   const row = sourceRow(session, source);
-  const widget = addPanel(node, name, editorPanel(session, row.element), {
+  const widget = addPanel(node, name, editorPanel(session, lockLine(node), row.element), {
     minHeight: () => MIN_HEIGHT,
     socketless: true,
     getValue: () => store.value,
     setValue: (value) => store.load(typeof value === "string" ? value : JSON.stringify(value ?? "")),
   });
   store.load(options.default);
-  editors.set(node, { store, source, row, widget });
+  editors.set(node, { store, session, source, row, widget });
   return { widget };
 }
 
 /** Tie the editor to the rest of its node, once that is built. */
 export function connectTimeline(node) {
-  const { store, source, row, widget } = editors.get(node);
+  const { store, session, source, row, widget } = editors.get(node);
   widget.serializeValue = () => source.queuedValue;
   store.addEventListener("change", row.refresh);
   store.addEventListener("edit", () => {
@@ -55,6 +56,7 @@ export function connectTimeline(node) {
   const recheck = () => store.check();
   api.addEventListener("reconnected", recheck);
   after(node, "onRemoved", () => api.removeEventListener("reconnected", recheck));
+  session.picture.keepFresh(node);
 
   growTo(node, ...FIRST_SIZE);
   row.refresh();

@@ -27,11 +27,7 @@ const opens = (type, file) => LOADERS[type].suffixes.some((suffix) => file.name.
 
 /** Give the node an upload button, and let it take a file that is dropped on it. */
 export function setUpLoader(node) {
-  const choose = () => {
-    const picker = element("input", { type: "file", accept: LOADERS[node.comfyClass].suffixes.join(",") });
-    picker.addEventListener("change", () => upload(node, picker.files[0]));
-    picker.click();
-  };
+  const choose = () => chooseFile(LOADERS[node.comfyClass].suffixes.join(","), (file) => load(node, file));
   const widget = node.addWidget("button", "upload", "", choose, { serialize: false });
   widget.label = "choose file to upload";
   widget.serialize = false;
@@ -42,7 +38,7 @@ export function setUpLoader(node) {
   node.onDragOver = (event) => [...(event.dataTransfer?.items ?? [])].some((item) => item.kind === "file");
   node.onDragDrop = (event) => {
     const file = [...event.dataTransfer.files].find((each) => opens(node.comfyClass, each));
-    if (file) upload(node, file);
+    if (file) load(node, file);
     return Boolean(file);
   };
 }
@@ -85,24 +81,38 @@ async function addLoaderFor(file) {
   node.pos = [...app.canvas.graph_mouse];
   app.canvas.graph.add(node);
   app.canvas.graph_mouse[1] += node.size[1] + 2 * window.LiteGraph.NODE_TITLE_HEIGHT; // for the next file of this drop
-  await upload(node, file);
+  await load(node, file);
   return true;
 }
 
-async function upload(node, file) {
+async function load(node, file) {
+  const name = await upload(file);
+  if (!name) return;
+  const list = fileList(node);
+  if (!list.options.values.includes(name)) list.options.values.push(name);
+  list.value = name;
+  list.callback?.(name);
+  node.setDirtyCanvas(true);
+  noteChange();
+}
+
+/** Open the browser's file dialog. @param {(file: File) => void} use */
+export function chooseFile(accept, use) {
+  const picker = element("input", { type: "file", accept });
+  picker.addEventListener("change", () => use(picker.files[0]));
+  picker.click();
+}
+
+/** @returns {Promise<?string>} Its name in ComfyUI's input folder. A failure is shown, and gives null. */
+export async function upload(file) {
   const body = new FormData();
   body.append("image", file); // ComfyUI's route takes any kind of file under this name, and replaces none
   try {
     const response = await api.fetchApi("/upload/image", { method: "POST", body });
     if (!response.ok) throw new Error(`${response.status} ${response.statusText}`);
-    const { name } = await response.json();
-    const list = fileList(node);
-    if (!list.options.values.includes(name)) list.options.values.push(name);
-    list.value = name;
-    list.callback?.(name);
-    node.setDirtyCanvas(true);
-    noteChange();
+    return (await response.json()).name;
   } catch (error) {
     showFailure(`Could not upload ${file.name}`, `${error.message}. Copy it to ComfyUI's input folder instead.`);
+    return null;
   }
 }

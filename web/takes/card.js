@@ -1,10 +1,10 @@
-/** @file One take: its prompt, its sections, its waveform under them, a playhead, its check report, and Keep. */
+/** @file One take: its prompt, its sections, its waveform under them, a playhead, its check report, Keep and Lock. */
 
 import { button, element, icon } from "../dom.js";
 import { refreshFileLists } from "../files/loading.js";
 import { downloadLink } from "../files/saving.js";
 import { ask } from "../server.js";
-import { clock, durationOf, over, percent, timeAt } from "../timeline/time.js";
+import { clock, durationOf, markersOf, over, percent, timeAt } from "../timeline/time.js";
 import { Playback } from "./player.js";
 
 /**
@@ -31,6 +31,8 @@ function waveform(peaks) {
 
 export class Card {
   #take;
+  #host;
+  #clip;
   #durationS;
   #positionS = 0;
   #playback = null;
@@ -45,10 +47,15 @@ export class Card {
   /**
    * @param {Take} take
    * @param {Map<string, {colour: string}>} derived By section id.
+   * @param {Object} host What the card asks of its preview.
+   * @param {(name: string) => void} host.lock
+   * @param {(clip: string, seconds: number, isPlaying: boolean) => void} host.showPicture
    */
-  constructor(take, derived) {
+  constructor(take, derived, host) {
     this.#take = take;
+    this.#host = host;
     const layout = JSON.parse(take.layout);
+    this.#clip = layout.clip ?? "";
     this.#durationS = durationOf(layout);
     const styleOf = (section) => ({
       ...over(section, this.#durationS),
@@ -71,6 +78,12 @@ export class Card {
       };
       return faults[index].length ? [element("div", attributes, element("b", {}, `✕ ${section.id}`))] : [];
     });
+    const hits = [...markersOf(layout.hits), ...(layout.sting ? [{ time: layout.sting, name: "sting" }] : [])]
+      .filter(({ time }) => time < this.#durationS)
+      .map(({ time, name }) => {
+        const style = { left: percent(time, this.#durationS) };
+        return element("div", { class: "ml-take-hit", title: `${name || "hit"}, ${clock(time)}`, style });
+      });
     const onclick = (event) => this.#play(Math.max(0, timeAt(event, this.#wave, this.#durationS)));
     const slider = { role: "slider", tabindex: 0, "aria-label": "Position", "aria-valuemax": this.#durationS };
     this.#wave = element(
@@ -79,17 +92,21 @@ export class Card {
       ...tints,
       waveform(take.peaks),
       ...marks,
+      ...hits,
       this.#playhead,
     );
 
     const badge = take.loop && element("span", { class: "ml-badge" }, "loop");
     const keep = button("Keep", "Save this take as a WAV file in ComfyUI's output folder", () => this.#keep());
+    const lock = button("Lock", "Keep this music, and go on editing its timeline. It is saved, as by Keep.", () =>
+      this.#lock(),
+    );
     const prompt = element("span", { class: "ml-prompt", title: take.prompt }, take.prompt);
     this.element = element(
       "div",
       { class: "ml-take" },
       element("div", { class: "ml-row" }, this.#button, element("b", {}, take.title), badge, this.#time),
-      element("div", { class: "ml-row" }, prompt, keep, downloadLink(take)),
+      element("div", { class: "ml-row" }, prompt, lock, keep, downloadLink(take)),
       element("div", { class: "ml-blocks" }, ...blocks),
       this.#wave,
       take.notes.length &&
@@ -104,6 +121,10 @@ export class Card {
       if (key === " " || key === "Enter") this.toggle();
     });
     this.#drawPosition();
+  }
+
+  showPicture() {
+    this.#host.showPicture(this.#clip, this.#positionS, Boolean(this.#playback?.hasStarted));
   }
 
   /** Play at the volume that makes all takes equally loud, or as the take is. */
@@ -125,11 +146,22 @@ export class Card {
     return this.#matched ? this.#take.match_gain : 1;
   }
 
+  /** @returns {Promise<string|undefined>} The name of the saved file. */
   async #keep() {
-    const { text = "", error } = await ask("keep", this.#take.filename);
+    const { text = "", name, error } = await ask("keep", this.#take.filename);
     this.#saved.textContent = text;
     this.#failure.textContent = error ? `Not saved. ${error.message}` : "";
     if (!error) refreshFileLists();
+    return name;
+  }
+
+  async #lock() {
+    const name = await this.#keep();
+    try {
+      if (name) this.#host.lock(name);
+    } catch (error) {
+      this.#failure.textContent = `Not locked. ${error.message}`;
+    }
   }
 
   #play(fromS, toS) {
@@ -137,6 +169,7 @@ export class Card {
       this.#positionS = finished ? (toS === undefined ? 0 : fromS) : this.#playback.positionS;
       this.#failure.textContent = error?.message ?? "";
       this.#setPlayback(null);
+      this.showPicture();
     };
     const playback = new Playback(this.#take, { fromS, toS, gain: this.#gain, onEnd });
     this.#setPlayback(playback);
@@ -144,6 +177,7 @@ export class Card {
       if (this.#playback !== playback) return;
       this.#positionS = playback.positionS;
       this.#drawPosition();
+      this.showPicture();
       requestAnimationFrame(advance);
     };
     advance();

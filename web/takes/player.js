@@ -45,6 +45,11 @@ export class Playback {
     this.#start(take, toS).catch((error) => this.stop({ error }));
   }
 
+  /** False while the audio is being fetched. */
+  get hasStarted() {
+    return this.#source !== null;
+  }
+
   get positionS() {
     if (!this.#source) return this.#fromS;
     const { loop, buffer } = this.#source;

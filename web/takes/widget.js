@@ -2,8 +2,11 @@
 
 import { element } from "../dom.js";
 import { addPanel, after, growTo } from "../host.js";
+import { FilmLoader } from "../picture/film.js";
+import { Monitor } from "../picture/monitor.js";
 import { ask } from "../server.js";
 import { Card } from "./card.js";
+import { lockLine, lockTake } from "./lock.js";
 
 const MIN_HEIGHT = 190;
 const FIRST_SIZE = [720, 420];
@@ -26,7 +29,18 @@ export function addTakesWidget(node) {
     state.summary,
     element("label", { title }, state.match, "Equal loudness"),
   );
-  const panel = element("div", { class: "ml-panel ml-preview", tabindex: -1 }, top, state.list);
+  const picture = new FilmLoader();
+  const monitor = new Monitor(picture);
+  picture.keepFresh(node);
+  state.host = {
+    lock: (name) => lockTake(node, name),
+    showPicture(clip, seconds, isPlaying) {
+      picture.show(clip);
+      monitor.follow(seconds, isPlaying);
+    },
+  };
+  const parts = [lockLine(node), monitor.element, top, state.list];
+  const panel = element("div", { class: "ml-panel ml-preview", tabindex: -1 }, ...parts);
   panel.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey) return;
     event.stopPropagation();
@@ -52,7 +66,10 @@ export async function showTakes(node, takes) {
   const readings = await Promise.all(layouts.map((layout) => ask("read", layout)));
   if (files !== state.files) return;
   state.cards.forEach((card) => card.stop());
-  state.cards = takes.map((take) => new Card(take, new Map(readings[layouts.indexOf(take.layout)].derived)));
+  state.cards = takes.map(
+    (take) => new Card(take, new Map(readings[layouts.indexOf(take.layout)].derived), state.host),
+  );
+  state.cards[0]?.showPicture();
   state.cards.forEach((card) => card.setMatched(state.match.checked));
   state.list.replaceChildren(...state.cards.map((card) => card.element));
   const count = takes.length === 1 ? "1 take" : `${takes.length} takes`;

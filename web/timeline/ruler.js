@@ -5,6 +5,8 @@ import { clock, percent } from "./time.js";
 
 const STEPS_S = [0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200];
 const TIME_LABEL_PX = 56;
+const FRAME_STEPS = [1, 2, 5, 10];
+const LETTER_PX = 6;
 const BAR_LABEL_PX = 30;
 const LAST_LABEL_PX = 30; // a mark nearer to the end than this would have its label cut
 
@@ -17,6 +19,14 @@ function marks(stepS, spanS, roomS, label) {
 export function timeMarks(spanS, widthPx) {
   const stepS = STEPS_S.find((step) => (step / spanS) * widthPx >= TIME_LABEL_PX) ?? spanS;
   return marks(stepS, spanS, (LAST_LABEL_PX * spanS) / widthPx, (index) => clock(index * stepS));
+}
+
+/** Marks on whole frames, with the labels that `textOf` gives their times. */
+export function frameMarks(spanS, widthPx, fps, textOf) {
+  const labelPx = LETTER_PX * textOf(spanS).length;
+  const steps = [...FRAME_STEPS, ...STEPS_S.filter(Number.isInteger).map((step) => step * Math.round(fps))];
+  const stepS = steps.map((step) => step / fps).find((step) => (step / spanS) * widthPx >= labelPx + 24) ?? spanS;
+  return marks(stepS, spanS, (labelPx * spanS) / widthPx, (index) => textOf(index * stepS));
 }
 
 /** The number of bars between two labels: a power of two. */

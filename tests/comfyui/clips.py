@@ -1,0 +1,43 @@
+"""Small clips in which each frame shows its own number, as black and white stripes."""
+
+import av
+import numpy as np
+
+FPS = 25
+N_STRIPES = 10
+_SIZE = (180, 320)
+TONE_HZ, TONE_RATE = 997, 48000
+# For a page: the number that a video or an image shows.
+SHOWN_NUMBER = """(shown) => {
+  const row = new OffscreenCanvas(100, 10).getContext("2d");
+  row.drawImage(shown, 0, 0, 100, 10);
+  const isWhite = (stripe) => row.getImageData(10 * stripe + 5, 9, 1, 1).data[1] > 128;
+  return [...Array(10).keys()].reduce((sum, stripe) => sum + (isWhite(stripe) << stripe), 0);
+}"""
+
+
+def write_clip(path, seconds, cuts_s=(), codec="libx264", tone_s=None):
+    """Each shot has its own colour above the stripes. `tone_s` is the start and end of a tone in its sound."""
+    colours = [(200, 60, 40), (30, 90, 200), (230, 220, 90), (20, 70, 30)]
+    with av.open(path, "w") as container:
+        picture = container.add_stream(codec, FPS, {"b": "1M"})
+        picture.codec_context.height, picture.codec_context.width = _SIZE
+        if tone_s:
+            sound = container.add_stream("aac", TONE_RATE, layout="mono")
+            times_s = np.arange(round(seconds * TONE_RATE)) / TONE_RATE
+            tone = 0.2 * np.sin(2 * np.pi * TONE_HZ * times_s) * (tone_s[0] <= times_s) * (times_s < tone_s[1])
+            block = av.AudioFrame.from_ndarray(tone[None].astype("float32"), "fltp", "mono")
+            block.rate, block.pts = TONE_RATE, 0
+            container.mux([*sound.encode(block), *sound.encode()])
+        for number in range(round(seconds * FPS)):
+            pixels = np.empty((*_SIZE, 3), "uint8")
+            pixels[:] = colours[sum(number >= round(cut_s * FPS) for cut_s in cuts_s) % len(colours)]
+            pixels[-24:] = 255 * (number >> np.arange(N_STRIPES) & 1).repeat(_SIZE[1] // N_STRIPES)[:, None]
+            container.mux(picture.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(picture.encode())
+
+
+def frame_numbers(source):
+    with av.open(source) as container:
+        rows = [frame.to_ndarray(format="gray")[-8] for frame in container.decode(video=0)]
+    return [int((row.reshape(N_STRIPES, -1).mean(1) > 128) @ 2 ** np.arange(N_STRIPES)) for row in rows]
