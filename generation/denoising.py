@@ -24,7 +24,7 @@ def with_defaults(model: Model, settings: RenderSettings) -> SettledRenderSettin
     if defaults.guidance_is_distilled and tuple(guidance) != (1, 1, 1):
         log.warning("%s was distilled to need no guidance. Scales other than 1,1,1 may spoil its sound.", model.name)
     steps, shift = settings.steps or defaults.steps, settings.shift or defaults.shift
-    return SettledRenderSettings(guidance, steps, shift, settings.seed, settings.strength)
+    return SettledRenderSettings(guidance, steps, shift, settings.seed, settings.strength, settings.conform)
 
 
 def render_latents(

@@ -46,6 +46,7 @@ class RenderSettings:
     shift: float | None = None
     seed: int = 0  # mixed with each take's own, so that takes never share their noise
     strength: float = 1.0  # of a cover: the share of the steps that follow the codes. The rest have only the words
+    conform: bool = True  # correct the take's timing afterwards, unless the model keeps time by construction
 
     def __post_init__(self) -> None:
         check_range("seed", self.seed, 0, MAX_SEED)

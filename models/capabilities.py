@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 from torch import Tensor
 
 from ..layout import Layout, Section, SettledLayout
-from ..layout.arrangement import Arrangement
+from ..layout.arrangement import Arrangement, Part
 from .interface import Branch, Denoiser, Model, Text
 from .progress import Progress
 
@@ -55,12 +55,15 @@ class HasParts(Protocol):
     def rearrange(
         self, before: Arrangement, section: Section, renewed: Collection[str]
     ) -> tuple[Arrangement, list[int]]:
-        """For the section's roles, with the codebooks to write again. `renewed` has instruments, or MELODY."""
+        """For the section's roles, with the codebooks to write again. `renewed` has instruments or parts."""
 
     def channels_of(self, codebooks: Tensor) -> Tensor:
         """From bool [frames, codebooks] to bool [frames, channels]: the latents that are made from those codes."""
 
     def downbeats_s(self, layout: SettledLayout) -> list[float]: ...
+
+    def bars_played(self, latents: Tensor, layout: SettledLayout) -> list[dict[Part, float]]:
+        """For each section, the share of its bars in which each part that has players has any note."""
 
 
 @runtime_checkable

@@ -123,6 +123,8 @@ class Model(ABC):
     reads_layouts: bool
     """Whether the LM was trained on layouts. One that was not has to be steered."""
     wording: Wording = KEYWORDS
+    keeps_time: bool = False
+    """Whether sections start on their planned times by construction. Other models' takes are conformed."""
 
     @property
     @abstractmethod

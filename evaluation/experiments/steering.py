@@ -34,7 +34,7 @@ def run(config: ExperimentConfig) -> list[Table]:
     runs = {name: (base, steering) for name, steering in _CONDITIONS.items()}
     runs["trained on layouts"] = trained, Steering()
     tables = []
-    for kind, draw in (("Planned layouts", partial(_planned_layout, trained)), ("Random layouts", random_layout)):
+    for kind, draw in (("Planned layouts", partial(planned_layout, trained)), ("Random layouts", random_layout)):
         tables.append(Table(kind))
         for _, seed in numbered(config.seeds, kind.lower()):
             prompt, layout = draw(seed)
@@ -44,7 +44,7 @@ def run(config: ExperimentConfig) -> list[Table]:
     return tables
 
 
-def _planned_layout(model: MiniModel, seed: int) -> tuple[str, Layout]:
+def planned_layout(model: MiniModel, seed: int) -> tuple[str, Layout]:
     """The first plan from this seed on that has a `same` repeat."""
     prompt = PROMPTS[seed % len(PROMPTS)]
     plans = (plan(model, prompt, seed=1000 * seed + attempt, duration_s=60) for attempt in count())

@@ -10,11 +10,12 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ...layout import Layout, Section, SettledLayout
-from ...layout.arrangement import Arrangement
+from ...layout.arrangement import Arrangement, Part
 from ...midi.performance import Performance, midi_bytes
 from ...midi.synthesis import SAMPLE_RATE, WHOLE_SONG, default_soundfont, soundfont_bytes, soundfont_digest, synthesize
 from ..capabilities import Stems
@@ -29,7 +30,7 @@ from .lanes import arrangement_of, lane_levels
 from .playback import perform, span_timbres
 from .rearranging import rearrange
 from .renderer import Renderer
-from .score import Score
+from .score import LANES, Score
 from .storage import MiniFolder
 
 _MAKE_UP_GAIN = 2.5  # the synthesiser leaves much headroom; this puts a full band's peaks near full scale
@@ -40,6 +41,7 @@ class MiniModel(Model):
     sample_rate = SAMPLE_RATE
     n_codebooks = len(CODEBOOKS)
     sings = False
+    keeps_time = True
 
     def __init__(self, name: str, path: Path, base_lm: bool = False, soundfont: Path | None = None) -> None:
         """With `base_lm`, the codes come from the LM that never saw a layout. Plans always come from the other."""
@@ -123,6 +125,16 @@ class MiniModel(Model):
 
     def channels_of(self, codebooks: Tensor) -> Tensor:
         return (codebooks[:, 1:, None] & lane_channels()).any(1) | codebooks[:, :1]
+
+    def bars_played(self, latents: Tensor, layout: SettledLayout) -> list[dict[Part, float]]:
+        grid, has_notes = BeatGrid(layout), np.asarray(self.score(latents).notes.any((2, 3)))
+        shares = []
+        for span in grid.spans:
+            if span.section:
+                bars = np.logical_or.reduceat(has_notes[span.beats], np.arange(0, span.n_beats, grid.bar_beats))
+                parts = (part for part in arrangement_of(span.section).parts if part.players)
+                shares.append({part: float(bars[:, LANES.index(part.name)].mean()) for part in parts})
+        return shares
 
     def downbeats_s(self, layout: SettledLayout) -> list[float]:
         grid = BeatGrid(layout)

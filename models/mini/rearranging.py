@@ -10,7 +10,7 @@ from .score import LANES
 
 
 def rearrange(before: Arrangement, section: Section, renewed: Collection[str]) -> tuple[Arrangement, set[str]]:
-    """The section's arrangement, and the lanes that need new notes. `renewed` has instruments, or MELODY."""
+    """The section's arrangement, and the lanes that need new notes. `renewed` has instruments or lanes."""
     written = {part.name: part for part in before.parts}
     heirs = _heirs(before, set(section.roles))
     players: dict[str, list[Role]] = {lane: [] for lane in LANES}
@@ -22,7 +22,7 @@ def rearrange(before: Arrangement, section: Section, renewed: Collection[str]) -
 
     def needs_notes(lane: str) -> bool:
         roles = players[lane]
-        if lane not in written or lane == MELODY in renewed or any(role.instrument in renewed for role in roles):
+        if lane not in written or lane in renewed or any(role.instrument in renewed for role in roles):
             return True
         is_busier = any(DENSITIES.index(role.density) > DENSITIES.index(written[lane].density) for role in roles)
         return is_busier and lane != MELODY and not set(roles) & set(written[lane].players)
