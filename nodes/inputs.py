@@ -7,7 +7,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..errors import MusicLayoutError
-from ..generation.settings import MAX_SEED, MAX_TAKES
+from ..generation.settings import MAX_SEED, MAX_TAKES, ComposeSettings
 from ..layout.errors import shown
 from .sockets import WhisperSocket
 
@@ -47,6 +47,11 @@ def lyrics_input(tooltip: str) -> io.String.Input:
     return io.String.Input(
         "lyrics", default="", multiline=True, optional=True, placeholder="lyrics (optional)", tooltip=tooltip
     )
+
+
+def language_input() -> io.String.Input:
+    tooltip = "Of the lyrics: en, zh, ja, ... With unknown, the LM chooses."
+    return io.String.Input("language", default=ComposeSettings.language, tooltip=tooltip, **ADVANCED)
 
 
 def whisper_input() -> io.Input:

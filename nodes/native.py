@@ -1,4 +1,6 @@
-"""Handing our codes to ComfyUI's own ACE-Step nodes."""
+"""Handing our codes, or only our request, to ComfyUI's own ACE-Step nodes."""
+
+from typing import Any, ClassVar
 
 import torch
 from comfy_api.latest import io
@@ -6,9 +8,10 @@ from comfy_api.latest import io
 from ..errors import MusicLayoutError
 from ..generation.steering import song_text
 from ..generation.take import Codes
-from ..models.acestep.comfyui_inputs import text_encoder_inputs
+from ..models.acestep.comfyui_inputs import text_encoder_inputs, text_node_inputs
 from ..models.acestep.prompts import without_control_tokens
 from ..models.acestep.wording import PROSE
+from ..models.interface import Text
 from .sockets import CATEGORY, CodesSocket
 
 
@@ -45,4 +48,34 @@ class NativeConditioning(io.ComfyNode):
         )
 
 
-NODES = [NativeConditioning]
+class NativeInputs(io.ComfyNode):
+    OUTPUTS: ClassVar[dict[str, Any]] = {
+        "tags": io.String,
+        "lyrics": io.String,
+        "seed": io.Int,
+        "bpm": io.Int,
+        "duration": io.Float,
+        "timesignature": io.Combo,
+        "language": io.Combo,
+        "keyscale": io.Combo,
+    }
+
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="MusicLayoutNativeInputs",
+            display_name="Request to ACE-Step Inputs",
+            category=CATEGORY,
+            description="Gives TextEncodeAceStepAudio1.5 the request behind some codes, to compare the two paths.",
+            inputs=[CodesSocket.Input("codes")],
+            outputs=[kind.Output(name) for name, kind in cls.OUTPUTS.items()],
+        )
+
+    @classmethod
+    def execute(cls, codes: Codes) -> io.NodeOutput:
+        typed = Text(codes.prompt, codes.conditions.lyrics, codes.conditions.language)
+        values = text_node_inputs(without_control_tokens(typed), codes.layout) | {"seed": codes.seed}
+        return io.NodeOutput(*(values[name] for name in cls.OUTPUTS))
+
+
+NODES = [NativeConditioning, NativeInputs]

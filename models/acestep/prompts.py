@@ -16,7 +16,7 @@ TEXT_INSTRUCTION = "Fill the audio semantic mask based on the given conditions:"
 REPAINT_INSTRUCTION = "Repaint the mask area based on the given conditions:"
 EXTRACT_INSTRUCTION = "Extract the {} track from the audio:"
 
-NO_LANGUAGE = "unknown"
+NO_LYRICS, NO_LANGUAGE = "[Instrumental]", "unknown"
 LANGUAGES = tuple(
     """unknown ar az bg bn ca cs da de el en es fa fi fr he hi hr ht hu id is it ja ko la lt ms ne nl no pa pl pt ro ru
     sa sk sr sv sw ta te th tl tr uk ur vi yue zh""".split()  # noqa: SIM905
@@ -72,7 +72,7 @@ def checked(text: Text, vocabulary: Vocabulary) -> Text:
                 f"ACE-Step takes up to {limit} tokens of {what}, and these {len(words)} characters are more. "
                 "Shorten the text, or use fewer sections."
             )
-    return Text(caption, lyrics or "[Instrumental]", language)
+    return Text(caption, lyrics or NO_LYRICS, language)
 
 
 def is_sung(lyrics: str) -> bool:

@@ -17,7 +17,8 @@ def comfy(comfyui_host, tmp_path_factory):
         return
     base_directory = tmp_path_factory.mktemp("comfyui")
     (base_directory / "custom_nodes").mkdir()
-    shutil.copy(Path(__file__).with_name("probe_nodes.py"), base_directory / "custom_nodes")
+    for name in ("probe_nodes.py", "small_stock_models.py"):
+        shutil.copy(Path(__file__).with_name(name), base_directory / "custom_nodes")
     with start_comfy(comfyui_host, base_directory) as server:
         yield server
 

@@ -29,7 +29,7 @@ class Template:
     """Nodes are named by their titles. Each stands to the right of all that feed it, as high up as there is room."""
 
     def __init__(self, model, note):
-        self.model, self.nodes, self.links = model, {}, []
+        self.model, self.nodes, self.links, self.places = model, {}, [], {}
         self.add("About", "MarkdownNote", NOTE_SIZE, text=note)
         size, room = ((0, 0), 0) if model == "mini" else ((330, 0), 240)
         self.add("Model", "MusicLayoutLoadModel", size, room, model=model)
@@ -44,6 +44,11 @@ class Template:
     def model_below(self):
         """Under the nodes so far, where its list of missing files can grow."""
         self.nodes["Model"] = self.nodes.pop("Model")
+        return self
+
+    def in_columns(self, top, columns):
+        """For a graph whose results belong side by side. `columns` gives the titles that stand at each x."""
+        self.places |= {title: (x, top) for x, titles in columns.items() for title in titles}
         return self
 
     def narrow_note(self):
@@ -104,7 +109,9 @@ def build(studio, template):
         x = max((box.x + box.width for box in feeding), default=0)
         may_rise = not boxes or height > TALL or template.nodes["About"].size != NOTE_SIZE
         top = 0 if may_rise else boxes["About"].height
+        x, top = template.places.get(title, (x, top))
         tops = sorted({top, *(box.y + box.height for box in boxes.values())})
+        tops = [y for y in tops if y >= top] if title in template.places else tops
         places = (Box(x, y, width + GAP, TITLE_HEIGHT + height + node.room + GAP) for y in tops)
         boxes[title] = next(place for place in places if not any(map(place.overlaps, boxes.values())))
         studio.on_node(title, "(node.pos = argument)", [x, boxes[title].y + TITLE_HEIGHT])

@@ -181,8 +181,8 @@ def from_midi():
 
 def instrumental():
     note = (
-        "The plan steers ACE-Step: each section gets its tag, its own caption and its exact number of codes, and "
-        "repeats start from the codes that they repeat."
+        "The plan steers ACE-Step: each section gets its tag, a sentence of its own in the caption, and its exact "
+        "number of codes."
     )
     prompt = "cinematic orchestral cue, one minute, strings and brass, climax at 0:42"
     return on_ace_step(TURBO, "Instrumental on turbo", note).plan(prompt).codes().render().preview().save()
@@ -190,12 +190,12 @@ def instrumental():
 
 def song_with_lyrics():
     note = (
-        "The [Verse] and [Chorus] tags fix the sung sections, and their lines size them. Set the **language** of the "
-        "lyrics in **Generate Codes**."
+        "The [Verse] and [Chorus] tags fix the sung sections, and their lines size them. ACE-Step gets them as you "
+        "wrote them. Its LM works out the language, unless you set **language** in **Generate Codes**."
     )
     template = on_ace_step(TURBO, "Song with lyrics", note)
     template.plan("warm indie pop, soft female vocals, acoustic guitar", lyrics=LYRICS, duration="60")
-    return template.codes(language="en").render().preview().save()
+    return template.codes().render().preview().save()
 
 
 def guidance():
@@ -212,29 +212,82 @@ def guidance():
     )
 
 
-def stock_sampler():
-    note = "Our codes go to ComfyUI's own ACE-Step nodes, where quantised models, patches and other packs work."
+def with_stock_loaders(heading, note, prompt):
     files = (
         "**Get the files first:** the stock loaders download nothing. ComfyUI lists those that you lack, and so does "
         "Model, with each one's size, folder and link. Put them in those folders and press R."
     )
     encoders = {"clip_name1": "qwen_0.6b_ace15.safetensors", "clip_name2": "qwen_1.7b_ace15.safetensors"}
-    conditioning = "Codes to Conditioning"
-    sampled = {"positive": (conditioning, 0), "negative": ("Negative", 0), "latent_image": (conditioning, 1)}
-    sampling = {"steps": 8, "cfg": 1, "sampler_name": "euler", "scheduler": "simple", "control_after_generate": "fixed"}
     return (
-        on_ace_step(TURBO, "The stock sampler", note, files)
-        .plan("dark synthwave, 30 seconds, drop at 0:12")
+        on_ace_step(TURBO, heading, note, files)
+        .plan(prompt)
         .codes()
         .add("Text encoders", "DualCLIPLoader", (330, 0), **encoders, type="ace")
         .add("Diffusion model", "UNETLoader", (330, 0), unet_name="acestep_v1.5_turbo.safetensors")
         .add("VAE", "VAELoader", (330, 0), vae_name="ace_1.5_vae.safetensors")
-        .add(conditioning, "MusicLayoutNativeConditioning", clip=("Text encoders", 0), codes=("Generate Codes", 0))
-        .add("Negative", "ConditioningZeroOut", conditioning=(conditioning, 0))
+    )
+
+
+def with_stock_sampler(template, conditioning, latent, **seed):
+    """As in ComfyUI's own template for turbo."""
+    sampled = {"positive": (conditioning, 0), "negative": ("Negative", 0), "latent_image": latent}
+    sampling = {"steps": 8, "cfg": 1, "sampler_name": "euler", "scheduler": "simple", "control_after_generate": "fixed"}
+    return (
+        template.add("Negative", "ConditioningZeroOut", conditioning=(conditioning, 0))
         .add("Shift", "ModelSamplingAuraFlow", model=("Diffusion model", 0), shift=3)
-        .add("KSampler", "KSampler", model=("Shift", 0), **sampled, **sampling)
+        .add("KSampler", "KSampler", model=("Shift", 0), **sampled, **sampling, **seed)
         .add("Decode", "VAEDecodeAudio", samples=("KSampler", 0), vae=("VAE", 0))
-        .add("Listen", "PreviewAudio", (300, 0), audio=("Decode", 0))
+    )
+
+
+def stock_sampler():
+    note = "Our codes go to ComfyUI's own ACE-Step nodes, where quantised models, patches and other packs work."
+    conditioning = "Codes to Conditioning"
+    template = with_stock_loaders("The stock sampler", note, "dark synthwave, 30 seconds, drop at 0:12")
+    template.add(conditioning, "MusicLayoutNativeConditioning", clip=("Text encoders", 0), codes=("Generate Codes", 0))
+    with_stock_sampler(template, conditioning, (conditioning, 1))
+    return template.add("Listen", "PreviewAudio", (300, 0), audio=("Decode", 0))
+
+
+def stock_beside_ours():
+    note = (
+        "Write a prompt in **Plan Layout** and press **Run**. ComfyUI's own nodes get the same words, seed, length, "
+        "tempo and key. Listen to both, and change the seed in **Generate Codes** for another pair. Both are checked "
+        "against a layout that only ours was given, so judge the sound by ear."
+    )
+    prompt = "dark synthwave, 40 seconds, quiet intro, drums come in at 0:10, drop at 0:20"
+    names = ("tags", "lyrics", "seed", "bpm", "duration", "timesignature", "language", "keyscale")
+    same = {name: ("The same request", index) for index, name in enumerate(names)}
+    template = (
+        with_stock_loaders("The stock path beside ours", note, prompt)
+        .render()
+        .add("The same request", "MusicLayoutNativeInputs", (210, 0), codes=("Generate Codes", 0))
+        .add(
+            "Stock encoder",
+            "TextEncodeAceStepAudio1.5",
+            clip=("Text encoders", 0),
+            control_after_generate="fixed",
+            **same,
+        )
+        .add("Empty latent", "EmptyAceStep1.5LatentAudio", seconds=same["duration"])
+    )
+    with_stock_sampler(template, "Stock encoder", ("Empty latent", 0), seed=same["seed"])
+    for name, audio in (("Ours", ("Render Music", 1)), ("Stock", ("Decode", 0))):
+        template.add(f"{name}: listen", "PreviewAudio", (420, 0), audio=audio)
+        template.add(f"{name}: check", "MusicLayoutCheck", (420, 300), audio=audio, layout=("Plan Layout", 0))
+    ours, stock = ([f"{name}: listen", f"{name}: check"] for name in ("Ours", "Stock"))
+    template.narrow_note().in_columns(0, {582: ["Plan Layout"], 928: ["Generate Codes"], 1200: ours, 1646: stock})
+    return template.in_columns(
+        546,
+        {
+            0: ["Model"],
+            356: ["Text encoders", "Diffusion model", "VAE"],
+            712: ["Render Music", "The same request"],
+            980: ["Stock encoder"],
+            1270: ["Shift", "Negative", "Empty latent"],
+            1560: ["KSampler"],
+            1830: ["Decode"],
+        },
     )
 
 
@@ -251,6 +304,7 @@ TEMPLATES = {
     "ACE-Step song with lyrics": song_with_lyrics,
     "ACE-Step 4-way guidance": guidance,
     "ACE-Step stock sampler": stock_sampler,
+    "ACE-Step stock beside ours": stock_beside_ours,
 }
 
 

@@ -15,6 +15,7 @@ from .graphs import audio_of
 from .server import PACK
 
 TEMPLATES = sorted((PACK / "workflows").glob("*.json"))
+BESIDE = "ACE-Step stock beside ours"
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,9 @@ def test_the_quick_start_plays_and_its_drop_is_heard(comfy, page):
     player.get_by_role("button", name="Stop").click()
 
 
-@pytest.mark.parametrize("path", [path for path in TEMPLATES if path.stem != "Quick start"], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [path for path in TEMPLATES if path.stem not in ("Quick start", BESIDE)], ids=lambda path: path.stem
+)
 def test_it_runs(comfy, page, path):
     graph = opened(page, path)
     kinds = {each["class_type"]: each["inputs"] for each in graph.values()}
@@ -82,8 +85,30 @@ def test_it_runs(comfy, page, path):
         assert previews and all(max(take["peaks"]) > 0 for take in previews)
 
 
+def test_the_stock_path_and_ours_get_one_request_and_are_both_played_and_checked(comfy, page):
+    graph = opened(page, PACK / "workflows" / f"{BESIDE}.json")
+    lyrics, prompt = "[Verse]\nHold on", "warm pop, 6 seconds, 90 bpm, Eb minor, 3/4"
+    graph[page.id_of("Plan Layout")]["inputs"] |= {"prompt": prompt, "lyrics": lyrics}
+    graph[page.id_of("Generate Codes")]["inputs"] |= {"seed": 7, "language": "de"}
+    wanted = {"tags": prompt, "lyrics": lyrics, "seed": 7, "bpm": 90, "duration": 6, "timesignature": 3}
+    wanted |= {"language": "de", "keyscale": "Eb minor"}
+    linked = graph[page.id_of("Stock encoder")]["inputs"]
+    shown = {name: {"class_type": "PreviewAny", "inputs": {"source": linked[name]}} for name in wanted}
+    result = comfy.run(graph | shown)
+    assert result.error is None, result.error
+    assert {name: result.outputs[name]["text"][0].removesuffix(".0") for name in wanted} == {
+        name: str(value) for name, value in wanted.items()
+    }
+    assert graph[page.id_of("KSampler")]["inputs"]["seed"] == linked["seed"]
+    ours, stock = (
+        audio_of(comfy, result.outputs[page.id_of(f"{name}: listen")]["audio"][0])[0] for name in ("Ours", "Stock")
+    )
+    assert ours.shape == stock.shape == (6 * 48000, 2) and ours.any() and stock.any() and (ours != stock).any()
+    assert all("score" in result.outputs[page.id_of(f"{name}: check")]["text"][0] for name in ("Ours", "Stock"))
+
+
 def up_to_the_conditioning(graph):
-    """ComfyUI builds its ACE-Step text encoder only at true size, so the stock half is left to true_size.py."""
+    """With a text encoder that shows what it is given."""
     ids = {each["class_type"]: name for name, each in graph.items()}
     ours = {name: each for name, each in graph.items() if each["class_type"].startswith(("MusicLayout", "Primitive"))}
     native = ids["MusicLayoutNativeConditioning"]
