@@ -60,6 +60,7 @@ def released_inputs(workflow):
             inputs.pop("control_after_generate", None)
             for name in RELEASED_AUTO.keys() & inputs.keys():
                 inputs[name] = "auto" if inputs[name] == RELEASED_AUTO[name] else str(inputs[name])
+            inputs |= {name: str(inputs[name]) for name in ("temperature", "top_p") if name in inputs}
             yield (
                 str(saved["id"]),
                 inputs | {each["name"]: links[each["link"]] for each in saved["inputs"] if each["link"]},
