@@ -11,11 +11,11 @@ import numpy as np
 from ..layout.time import MAX_DURATION_S
 
 if TYPE_CHECKING:
-    from av import AudioFrame, AudioStream
+    from av import AudioFrame, AudioStream, VideoStream
     from av.container import InputContainer
 
 BLOCK_SAMPLES = 2**18
-_FORMATS = "mp3,aac,ogg,mov,matroska,avi,asf,mpegts,mxf,caf,w64"
+_FORMATS = "wav,flac,aiff,mp3,aac,ogg,mov,matroska,avi,asf,mpegts,mxf,caf,w64"
 _LEAST_GAP_S = 0.01  # Matroska rounds its times to milliseconds
 _MOST_LOST_S = 1.0
 
@@ -41,18 +41,23 @@ def open_container(file: BinaryIO, formats: str) -> "InputContainer":
     return av.open(file, "r", options={"format_whitelist": formats, "protocol_whitelist": "none"}, **lenient)
 
 
+def open_recording(file: BinaryIO) -> "InputContainer":
+    import av
+
+    try:
+        return open_container(file, _FORMATS)
+    except (av.FFmpegError, OSError) as error:  # FFmpeg seeks to before the start of a very short file
+        raise UnreadableError(
+            "it is damaged, or is no recording. Accepted: WAV, FLAC, AIFF, MP3, OGG, M4A, or a video with sound."
+        ) from error
+
+
 @contextmanager
 def decode(file: BinaryIO) -> Iterator[Sound]:
     """An encoder's delay is left out, and a video's sound starts with its first picture."""
     import av
 
-    try:
-        container = open_container(file, _FORMATS)
-    except (av.FFmpegError, OSError) as error:  # FFmpeg seeks to before the start of a very short file
-        raise UnreadableError(
-            "it is damaged, or is no recording. Accepted: WAV, FLAC, AIFF, MP3, OGG, M4A, or a video with sound."
-        ) from error
-    with container:
+    with open_recording(file) as container:
         if not container.streams.audio:
             raise UnreadableError("it has no sound track.")
         stream = max(container.streams.audio, key=lambda each: bool(each.disposition & each.disposition.default))
@@ -78,11 +83,16 @@ def _states_its_length(container: "InputContainer", stream: "AudioStream") -> bo
 
 
 def _start_s(container: "InputContainer", first: "AudioFrame") -> float:
-    """When the first picture is shown or, without pictures, when the sound starts. Cover art is no picture."""
-    for video in container.streams.video:
-        if video.start_time is not None and video.time_base and not video.disposition & video.disposition.attached_pic:
-            return float(video.start_time * video.time_base)
+    """When the first picture is shown or, without pictures, when the sound starts."""
+    if (video := picture_of(container)) and video.start_time is not None and video.time_base:
+        return float(video.start_time * video.time_base)
     return max(first.time or 0, 0)
+
+
+def picture_of(container: "InputContainer") -> "VideoStream | None":
+    """Cover art is no picture."""
+    pictures = (each for each in container.streams.video if not each.disposition & each.disposition.attached_pic)
+    return next(pictures, None)
 
 
 def _frames(container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:

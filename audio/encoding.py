@@ -26,6 +26,7 @@ _CODINGS: dict[str, dict[str, Any]] = {
     },  # 320 kbit/s, in which editors seek exactly
 }
 _BLOCK_SAMPLES = 2**15  # libvorbis puts what it is given on the stack
+_MP3_RUN_ON = 1728
 _FLAC_COMMENTS = 4
 _OGG_HEADER = struct.Struct("<4sBBqIIIB")  # signature, version, flags, position, stream, page, checksum, segments
 _OGG_CONTINUED, _OGG_MOST = 1, 255  # the most bytes in a segment, and segments in a page
@@ -39,13 +40,15 @@ def encode_audio(waveform: np.ndarray, sample_rate: int, suffix: str, metadata: 
     suffix = suffix.lower()
     if suffix not in WRITTEN_SUFFIXES:
         raise MusicLayoutError(f"Unknown audio format {suffix!r}. Accepted: {', '.join(WRITTEN_SUFFIXES)}.")
+    if suffix == ".mp3":
+        is_loop = metadata.loop(sample_rate) == range(waveform.shape[1])
+        frames = _looping_mp3(waveform, sample_rate) if is_loop else _coded(waveform, sample_rate, suffix)
+        return _id3_tag(metadata, sample_rate) + frames
     plain = _coded(waveform, sample_rate, suffix)
     ours = {TAKE_ID: take, LAYOUT_ID: to_json(metadata.layout).encode() if metadata.layout else b""}
     ours = {name: body for name, body in ours.items() if body}
     if suffix == ".wav":
         return _wav_with(plain, metadata, sample_rate, ours)
-    if suffix == ".mp3":
-        return _id3_tag(metadata, sample_rate) + plain
     comments = _vorbis_comments(metadata, sample_rate)
     return _flac_with(plain, comments, ours) if suffix == ".flac" else _ogg_with(plain, comments)
 
@@ -59,6 +62,24 @@ def _coded(waveform: np.ndarray, sample_rate: int, suffix: str) -> bytes:
                 block = np.rint(block * 2**23).clip(-(2**23), 2**23 - 1).astype(np.int32) << 8
             sound.write(block)
     return file.getvalue()
+
+
+def _looping_mp3(waveform: np.ndarray, sample_rate: int) -> bytes:
+    """A sound that starts and stops abruptly is coded with a click at each end.
+
+    So the loop runs on a little both ways, and LAME's header has players leave that out with the encoder's delay.
+    """
+    mp3 = bytearray(_coded(np.pad(waveform, ((0, 0), (_MP3_RUN_ON, _MP3_RUN_ON)), "wrap"), sample_rate, ".mp3"))
+    header = mp3.index(b"LAME")
+    gaps, end = slice(header + 21, header + 24), header + 34  # 12 bits each of delay and padding; the checksum's place
+    mp3[gaps] = (int.from_bytes(mp3[gaps], "big") + (_MP3_RUN_ON << 12 | _MP3_RUN_ON)).to_bytes(3, "big")
+    checksum = 0
+    for byte in mp3[:end]:  # CRC-16/ARC
+        checksum ^= byte
+        for _ in range(8):
+            checksum = checksum >> 1 ^ 0xA001 * (checksum & 1)
+    mp3[end : end + 2] = checksum.to_bytes(2, "big")
+    return bytes(mp3)
 
 
 def _loop_tags(metadata: Metadata, sample_rate: int) -> dict[str, str]:
@@ -169,9 +190,8 @@ def _id3_tag(metadata: Metadata, sample_rate: int) -> bytes:
         frames.append(_id3_frame("CTOC", b"toc\0" + bytes([top_level_and_ordered, len(listed)]) + b"".join(listed)))
     for name, marker in chapters.items():
         times_ms = (round(1000 * time_s) for time_s in (marker.start_s, marker.start_s + marker.duration_s))
-        frames.append(
-            _id3_frame("CHAP", name + struct.pack(">IIii", *times_ms, -1, -1) + _id3_text("TIT2", marker.name))
-        )
+        span = struct.pack(">IIii", *times_ms, -1, -1)  # the last two would be its place in bytes
+        frames.append(_id3_frame("CHAP", name + span + _id3_text("TIT2", marker.name)))
     body = b"".join(frames)
     return b"ID3\4\0\0" + _id3_size(body) + body if body else b""
 

@@ -46,13 +46,18 @@ def read_audio_size(path: Path) -> tuple[int, int, int]:
 @contextmanager
 def open_audio(path: Path) -> Iterator[Sound]:
     """The file's content decides how it is read, and not its name."""
+    with read_errors_named(path), path.open("rb") as file:
+        opened = _lossless(untagged) if (untagged := _untagged_lossless(file)) else decode(file)
+        with opened as sound:
+            if sound.n_samples > MAX_DURATION_S * sound.sample_rate:
+                raise UnreadableError("its header gives no length within the limit of an hour.")
+            yield sound
+
+
+@contextmanager
+def read_errors_named(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            opened = _lossless(untagged) if (untagged := _untagged_lossless(file)) else decode(file)
-            with opened as sound:
-                if sound.n_samples > MAX_DURATION_S * sound.sample_rate:
-                    raise UnreadableError("its header gives no length within the limit of an hour.")
-                yield sound
+        yield
     except OSError as error:
         raise MusicLayoutError(f"Cannot read {path}: {error.strerror}.") from error
     except UnreadableError as error:

@@ -24,6 +24,22 @@ def resample(waveform: Tensor, sample_rate: int, new_rate: int) -> Tensor:
     return torch.from_numpy(resampled)
 
 
+def resample_looped(waveform: Tensor, sample_rate: int, new_rate: int, loop: range | None) -> Tensor:
+    """`resample` to the nearest length. The samples of `loop` are one period of an endless sound, and stay so.
+
+    At the new rate that period is seldom a whole number of samples, so its spectrum is cut or padded to one that is.
+    """
+    if sample_rate == new_rate:
+        return waveform
+    result = resample(waveform, sample_rate, new_rate)[:, : round(waveform.shape[1] * new_rate / sample_rate)]
+    if loop:
+        start, stop = (round(sample * new_rate / sample_rate) for sample in (loop.start, loop.stop))
+        for channel, resampled in zip(waveform, result, strict=True):
+            spectrum = torch.fft.rfft(channel[loop.start : loop.stop], norm="forward")
+            resampled[start:stop] = torch.fft.irfft(spectrum, stop - start, norm="forward")
+    return result
+
+
 def resample_blocks(blocks: Iterable[Tensor], sample_rate: int, new_rate: int) -> Iterator[Tensor]:
     """`resample` for a mono signal that comes in pieces [1, samples]. Whole seconds start on a sample at any rate."""
     held, context_s = torch.zeros(1, 0), 0

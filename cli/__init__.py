@@ -16,7 +16,7 @@ _COMMANDS = {
     "convert": "Write a layout in another format.",
     "redo": "Make some sections of a saved song again, and keep the rest.",
     "extract": "Find the layout of a recording, a video's sound or a MIDI file, or of each one in a folder.",
-    "export": "Write a song's lyrics with the times at which they are heard, as an .lrc file.",
+    "export": "Write a finished file at a set loudness, ducked or under a video; or stems, MIDI or timed lyrics.",
     "download": "Fetch whatever an ACE-Step model still lacks.",
     "dataset": "Turn a folder of music into training data. Run it again to resume.",
     "train": "Tune ACE-Step, or train the built-in model. Run it again to resume.",

@@ -1,13 +1,17 @@
-"""The Python API: plan, compose, render, check, redo and save."""
+"""The Python API: plan, compose, render, check, redo, save and export."""
 
 from ..audio.analysis.report import Report
+from ..audio.metadata import MarkedAudio
 from ..audio.recording import Recording
 from ..models import load_model
 from ..models.whisper import Whisper
 from ..planning.planner import plan
 from .compose import compose
 from .conditions import Conditions
+from .export import export
+from .export_settings import ExportSettings
 from .game_music import layers, stingers, with_intro_and_outro
+from .mixing import mix_under
 from .ranking import check, rank
 from .recordings import take_from_audio
 from .redo import redo
@@ -22,6 +26,8 @@ __all__ = [
     "Codes",
     "ComposeSettings",
     "Conditions",
+    "ExportSettings",
+    "MarkedAudio",
     "Recording",
     "RenderSettings",
     "Report",
@@ -31,11 +37,13 @@ __all__ = [
     "check",
     "compose",
     "encode_timbre",
+    "export",
     "layers",
     "load_model",
     "load_take",
     "lrc_of",
     "midi_of",
+    "mix_under",
     "plan",
     "rank",
     "redo",

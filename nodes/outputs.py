@@ -7,12 +7,12 @@ import torch
 from comfy_api.latest import io, ui
 from PIL import Image
 
-from ..generation.take import Take
+from ..generation.songs import OpenSong
 
 
-def as_audio(take: Take) -> dict[str, Any]:
+def as_audio(song: OpenSong) -> dict[str, Any]:
     """Stock AUDIO. It is a copy, since other packs' nodes may change their input in place."""
-    return {"waveform": take.waveform[None].clone(), "sample_rate": take.sample_rate}
+    return {"waveform": song.waveform[None].clone(), "sample_rate": song.sample_rate}
 
 
 def picture_output(node: type[io.ComfyNode], picture: Image.Image) -> io.NodeOutput:

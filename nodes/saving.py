@@ -52,7 +52,8 @@ class SavingNode(io.ComfyNode):
     def saved(cls, path: Path, kind: str, *remarks: str) -> io.NodeOutput:
         """`kind` is the frontend's word for the file: "audio" gets a player, and "files" none."""
         _saved_by_node[cls.hidden.unique_id].add(path)
-        return io.NodeOutput(ui={kind: [output_record(path)], "text": ["\n".join([saved_notice(path), *remarks])]})
+        text = "\n".join(filter(None, [saved_notice(path), *remarks]))
+        return io.NodeOutput(ui={kind: [output_record(path)], "text": [text]})
 
 
 def saved_notice(path: Path) -> str:

@@ -76,7 +76,12 @@ def test_the_workflows_of_the_first_release_queue_what_they_queued(studio):
         graph = queued(studio)
         assert len(graph) == len(workflow["nodes"]) - 1, path.stem  # all but the note
         for node_id, inputs in released_inputs(workflow):
-            assert graph[node_id]["inputs"] in (inputs, inputs | {"lm_int8": False}), path.stem
+            now = graph[node_id]["inputs"]
+            specs = studio.page.evaluate("(id) => app.graph.getNodeById(id).constructor.nodeData.inputs", node_id)
+            defaults = {
+                name: specs[name].get("default", specs[name].get("options", [None])[0]) for name in now.keys() - inputs
+            }
+            assert now == defaults | inputs, path.stem  # inputs that were added since have their defaults
 
 
 def test_an_old_workflows_settings_stay_in_sight_and_take_effect(studio):

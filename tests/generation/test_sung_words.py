@@ -81,7 +81,7 @@ def test_the_commands_check_words(mini, capsys):
     [
         ("check take.wav", 0, ""),
         ("check take.wav --layout bare.json --words", 0, "There are no lyrics"),
-        ("export take.wav -o song.mp3", 1, "Accepted: .lrc"),
+        ("export take.wav --layout bare.json -o song.mp3", 1, "are for an .lrc file"),
         ("export take.wav --layout bare.json -o song.lrc", 1, "no lyrics to time"),
         ("export bare.json -o song.lrc", 1, "is no recording"),
     ],
