@@ -60,7 +60,7 @@ def test_lyrics_midi_and_ace_step(folder):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("generate pop -o song.mp3", ".wav or .flac"),
+        ("generate pop -o song.m4a", ".wav, .flac, .ogg, .mp3"),
         ("generate pop -o nowhere/song.wav", "does not exist"),
         ("generate pop --guidance 1,2 -o song.wav", "not three numbers"),
         ("generate pop --guidance 1,nan,1 -o song.wav", "lyrics guidance is nan"),
