@@ -7,6 +7,8 @@ from ..errors import MusicLayoutError
 from ..files import atomic_write, check_writable, read_text
 from ..layout import Layout, parse_layout, write_layout
 from ..layout.formats import is_composition_plan
+from ..layout.hits import accents
+from ..layout.time import clock
 
 log = logging.getLogger(__name__)
 LAYOUT_SUFFIXES = (".json", ".txt", ".png")
@@ -52,4 +54,7 @@ def summary(layout: Layout) -> str:
         instruments = ", ".join(dict.fromkeys(role.instrument for role in section.roles))
         times = f"{section.start_s:7.2f} {section.end_s:7.2f}"
         lines.append(f"  {section.id:<4}{times}  {section.label:<11}{repeat:<15}{instruments}")
+    for kind, is_sting in (("hits", False), ("sting", True)):
+        if at := [clock(each.time_s) for each in accents(layout) if each.is_sting == is_sting]:
+            lines.append(f"  {kind} at {', '.join(at)}")
     return "\n".join(lines)

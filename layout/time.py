@@ -62,6 +62,11 @@ class Timebase:
     def timecode_at(self, time_s: float) -> str:
         return self._label(self.frame_at(time_s) + self._count(self.start or "00:00:00:00", self.is_drop_frame))
 
+    def for_timecode(self, timecode: str) -> "Timebase":
+        """One in hour 0 is no place on a timeline that starts later. It is a length, or the time elapsed."""
+        is_elapsed = re.match("0?0[:;]", timecode) and not (self.start or "00").startswith("00")
+        return Timebase(self.fps, "00:00:00;00" if self.is_drop_frame else None) if is_elapsed else self
+
     def frame_of(self, timecode: str) -> int:
         drops = self.is_drop_frame or ";" in timecode
         start = self.start or re.split("[:;]", timecode)[0] + ":00:00:00"

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import cast
 
 from ..errors import MusicLayoutError
 from ..layout import INSTRUMENTS, MAX_BPM, MIN_BPM, parse_key
 from ..layout.time import MAX_GENERATION_S, MIN_GENERATION_S
-from .constraints import Choice, Constraint, Cue, Firmness, NoSection, Part, Sections, Setting, Wish
+from .constraints import Choice, Constraint, Cue, Firmness, Hits, NoSection, Part, Sections, Setting, Sting, Wish
 from .request import Request
 
 MAX_ROLES = 8
@@ -22,6 +23,9 @@ def reconciled(request: Request, wishes: Sequence[Wish]) -> Request:
     """The request with all the wishes that do not plainly conflict."""
     needed = [choice for wish in wishes if wish.firmness == Firmness.INPUT for choice in _needs(wish.constraint)]
     needed += [choice for block in request.blocks for cue in block.cues for choice in cue.needs]
+    lengths = (wish for wish in wishes if isinstance(wish.constraint, Setting) and wish.constraint.name == "duration_s")
+    firmest = min(lengths, key=_precedence, default=Wish(Setting("duration_s", MAX_GENERATION_S)))
+    end_s = min(cast(Setting, firmest.constraint).value, MAX_GENERATION_S)
     notes, adjusted = [], []
     for constraint, firmness in wishes:
         match constraint:
@@ -30,6 +34,10 @@ def reconciled(request: Request, wishes: Sequence[Wish]) -> Request:
             case Setting(name="duration_s") if firmness and constraint.value > MAX_GENERATION_S:
                 notes.append(f"The prompt asks for {constraint}. One run makes at most {MAX_GENERATION_S} s.")
                 constraint = Setting("duration_s", MAX_GENERATION_S)
+            case Hits(markers) if firmness and markers[0].time_s < end_s <= markers[-1].time_s:
+                late = Hits(tuple(hit for hit in markers if hit.time_s >= end_s))
+                notes.append(f"Left out '{late}': the music ends before that.")
+                constraint = Hits(markers[: -len(late.markers)])
         adjusted.append(Wish(constraint, firmness))
     return accepted(replace(request, notes=(*request.notes, *notes)), adjusted, _plain_objection)
 
@@ -60,6 +68,8 @@ def _plain_objection(request: Request, wish: Wish) -> str | None:
     """An empty reason is for a description that gave way, which needs no note."""
     new = wish.constraint
     for kept in request.wishes:
+        if _is_the_same_length(kept.constraint, new):
+            return ""
         if _clash(kept.constraint, new) or _clash(new, kept.constraint) or _replaces(kept, wish):
             return "" if wish.firmness == Firmness.MENTION else f"conflicts with '{kept.constraint}'"
     if reason := _past_a_limit([*(kept.constraint for kept in request.wishes), new]):
@@ -70,6 +80,8 @@ def _plain_objection(request: Request, wish: Wish) -> str | None:
             return f"is out of range. Accepted: {MIN_GENERATION_S} to {MAX_GENERATION_S} s"
         case Setting(name="bpm" | "tempi") if not MIN_BPM <= min(_tempi(new)) <= max(_tempi(new)) <= MAX_BPM:
             return f"is out of range. Accepted: {MIN_BPM} to {MAX_BPM} bpm"
+        case Hits() | Sting() if max(_accents_s(new), default=0) >= MAX_GENERATION_S:
+            return f"is past the {MAX_GENERATION_S} s that one run makes"
         case Cue() if not new.places and request.banned_instruments | new.silenced >= set(INSTRUMENTS):
             return "leaves no instrument to play"
         case NoSection() if new.name in (block.name for block in request.blocks) or new.label in labels:
@@ -84,6 +96,14 @@ def _plain_objection(request: Request, wish: Wish) -> str | None:
     return None
 
 
+def _is_the_same_length(first: Constraint, second: Constraint) -> bool:
+    """As "47.3 seconds" is for a video of 47.292 s."""
+    match first, second:
+        case Setting("duration_s", first_s), Setting("duration_s", second_s):
+            return abs(first_s - second_s) <= 0.05
+    return False
+
+
 def _clash(first: Constraint, second: Constraint) -> bool:
     match first, second:
         case Setting(name="key"), Setting(name="minor"):
@@ -94,6 +114,12 @@ def _clash(first: Constraint, second: Constraint) -> bool:
             return first.name == second.name
         case Setting(name="duration_s"), Sections() | Cue():
             return any(time_s >= first.value for time_s in _times_s(second))
+        case Setting(name="duration_s"), Hits() | Sting():
+            return any(time_s >= first.value for time_s in _accents_s(second))
+        case Sting(), Sting():
+            return None not in (first.time_s, second.time_s)
+        case Sting(time_s=float() | int() as sting_s), Hits() | Sections() | Cue():
+            return any(time_s > sting_s for time_s in (*_accents_s(second), *_times_s(second)))
         case Cue(places=()), Sections() | Cue():
             return any(first.silenced.issuperset(choice) for choice in _needs(second))
         case Cue(), Cue() if (first.places, first.extent) == (second.places, second.extent):
@@ -150,6 +176,12 @@ def _parts(constraint: Constraint) -> tuple[Part, ...]:
 def _needs(constraint: Constraint) -> Sequence[Choice]:
     soloists = [part.instrument for part in _parts(constraint) if part.instrument]
     return constraint.needs if isinstance(constraint, Cue) else soloists
+
+
+def _accents_s(constraint: Constraint) -> list[float]:
+    if isinstance(constraint, Sting):
+        return [] if constraint.time_s is None else [constraint.time_s]
+    return [hit.time_s for hit in constraint.markers] if isinstance(constraint, Hits) else []
 
 
 def _times_s(constraint: Constraint) -> list[float]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
-from ..layout import INSTRUMENTS
+from ..layout import INSTRUMENTS, Marker
 from ..layout.instrument_names import everyday_name
 from ..layout.time import clock
 
@@ -16,6 +16,7 @@ START, END = "start", "end"
 SAME_TIME_S = 2e-3
 # The fastest plausible delivery, about six syllables a second. Bytes stand in for syllables in every script.
 _BYTES_PER_SECOND = 24
+_MOST_LISTED = 8
 
 Choice = tuple[str, ...]
 """Instrument categories of which any one will do, as for "guitar"."""
@@ -142,6 +143,7 @@ class Part:
     label: str
     instrument: Choice = ()
     is_drop: bool = False  # a chorus of high energy, which a build leads to
+    is_loop: bool = False  # the part of a game's cue that goes round
     length_s: float | None = None
     n_bars: int | None = None
     start_s: float | None = None
@@ -180,7 +182,8 @@ class Part:
         size = _bars(self.n_bars) if self.n_bars else f"{self.length_s:g} s" if self.length_s else ""
         when = self.window and ("near the end" if self.window[1] == 1 else "in the middle")
         when = when if self.start_s is None else f"at {clock(self.start_s)}"
-        words = (self.instrument and everyday_name(self.instrument), self.name, size and f"of {size}", when)
+        name = "loop" if self.is_loop else self.name
+        words = (self.instrument and everyday_name(self.instrument), name, size and f"of {size}", when)
         return " ".join(str(word) for word in words if word)
 
 
@@ -218,7 +221,28 @@ class LyricTimes:
         return "the times in the lyrics"
 
 
-Constraint = Setting | Cue | Sections | NoSection | LyricTimes
+@dataclass(frozen=True)
+class Hits:
+    """Accents. A section starts on one only where that keeps the tempo steady."""
+
+    markers: tuple[Marker, ...]
+
+    def __str__(self) -> str:
+        *first, last = (clock(marker.time_s) for marker in self.markers)
+        if len(first) >= _MOST_LISTED:
+            return f"{len(self.markers)} hits from {first[0]} to {last}"
+        return f"hits at {', '.join(first)} and {last}" if first else f"hit at {last}"
+
+
+@dataclass(frozen=True)
+class Sting:
+    time_s: float | None = None  # or else the planner chooses
+
+    def __str__(self) -> str:
+        return "a sting at the end" if self.time_s is None else f"sting at {clock(self.time_s)}"
+
+
+Constraint = Setting | Cue | Sections | NoSection | LyricTimes | Hits | Sting
 
 
 class Wish(NamedTuple):

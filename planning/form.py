@@ -7,7 +7,7 @@ end backwards, where the song can still be finished from.
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property
@@ -58,10 +58,13 @@ class _Step(NamedTuple):
 class Form:
     """One song's bar lines, and the ways through them. A fixed time starts a bar; the bar before takes the slack."""
 
-    def __init__(self, script: Script, duration_s: float, bar_s: float, leeway: Leeway) -> None:
+    def __init__(
+        self, script: Script, duration_s: float, bar_s: float, leeway: Leeway, starts_s: Sequence[float] = ()
+    ) -> None:
+        """`starts_s` are fixed times besides the script's, such as cuts."""
         self.script, self.duration_s, self.bar_s, self.leeway = script, duration_s, bar_s, leeway
-        self._fixed_s = [*(time_s for time_s in script.times_s if time_s < duration_s - SAME_TIME_S), duration_s]
-        n_bars = (max(1, round((end_s - start_s) / bar_s)) for start_s, end_s in pairwise(self._fixed_s))
+        self.fixed_s = [*sorted(s for s in {*script.times_s, *starts_s} if s < duration_s - SAME_TIME_S), duration_s]
+        n_bars = (max(1, round((end_s - start_s) / bar_s)) for start_s, end_s in pairwise(self.fixed_s))
         self.anchors = [0, *accumulate(n_bars)]
         self.n_bars = self.anchors[-1]
         self.timed = {self.line_at(part.start_s or 0): part for part in script.timed}
@@ -72,7 +75,7 @@ class Form:
 
     @cached_property
     def times_s(self) -> list[float]:
-        segments = zip(self._fixed_s, pairwise(self.anchors), strict=False)
+        segments = zip(self.fixed_s, pairwise(self.anchors), strict=False)
         inner = ([s, *(round(s + bar * self.bar_s, 3) for bar in range(1, b - a))] for s, (a, b) in segments)
         return [*(time_s for times_s in inner for time_s in times_s), self.duration_s]
 
@@ -82,7 +85,7 @@ class Form:
         return is_inside and self.n_bars <= _MAX_SONG_BARS and bool(self._finishable[0] & 1)
 
     def line_at(self, time_s: float) -> int:
-        return self.anchors[bisect_right(self._fixed_s, time_s + SAME_TIME_S) - 1]
+        return self.anchors[bisect_right(self.fixed_s, time_s + SAME_TIME_S) - 1]
 
     def anchor_after(self, line: int) -> int:
         return self.anchors[bisect_right(self.anchors, line)]
@@ -184,7 +187,7 @@ class Form:
     def _size(self, part: Part, is_filler: bool, segment: int) -> tuple[int, int]:
         """The fewest and the most bars."""
         n_bars = self.anchors[segment + 1] - self.anchors[segment]
-        shortfall_s = max(0.0, n_bars * self.bar_s - (self._fixed_s[segment + 1] - self._fixed_s[segment]))
+        shortfall_s = max(0.0, n_bars * self.bar_s - (self.fixed_s[segment + 1] - self.fixed_s[segment]))
         needed = self._bars_for(part.min_duration_s + shortfall_s) if part.lines else 1
         if part.start_s is not None and part.length_s:
             return needed, n_bars

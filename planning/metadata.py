@@ -10,8 +10,10 @@ from ..layout import KEYS, bar_seconds, beats_per_bar, parse_key
 from ..layout.time import COMMON_TIME, MAX_BPM, MAX_GENERATION_S, MIN_BPM, MIN_GENERATION_S
 from ..models.interface import PlanWriter
 from .form import Form, Leeway
+from .picture.spotting import Spotting
 from .request import Request
 from .script import FRAME_S, Script, natural_s
+from .steady import steadiest
 
 METRES = (COMMON_TIME, "3/4", "6/8")
 ON_THE_BAR = 0.1  # a span this close to a whole number of bars counts as fitting
@@ -21,6 +23,7 @@ _MIN_TEMPO_OPTIONS = 4
 _SHORTEST_FREE_S, _LONGEST_FREE_S = 30, 240
 _AFTER_LAST_TIME_S = 12
 _SHORTEST_PART_S = 10
+_AFTER_STING_S, _AFTER_LAST_HIT_S = 3, 4
 
 
 def misfit(spans_s: Sequence[float], bpm: float, time_signature: str) -> float:
@@ -79,8 +82,10 @@ class MetadataOptions:
         self._is_sum = is_sized and not (self._duration_s or self._n_bars or self.script.timed)
         if not (self._duration_s or self._n_bars):
             self._duration_s = self.script.end_s
-        # A length in bars needs its metre now.
-        is_settled = request.time_signature or self._n_bars or self._is_sum
+        if request.sting_s and not (self._duration_s or self._n_bars or self._is_sum):
+            self._duration_s = min(request.sting_s + _AFTER_STING_S, MAX_GENERATION_S)
+        # A length in bars needs its metre now, and so do bar lines on cuts.
+        is_settled = request.time_signature or self._n_bars or self._is_sum or request.scene.footage or request.hits
         self._metres = [request.time_signature or COMMON_TIME] if is_settled else list(METRES)
 
     @cached_property
@@ -91,15 +96,36 @@ class MetadataOptions:
                 return leeway
         return None
 
-    def choose(self, writer: PlanWriter) -> Metadata:
-        leeway = Leeway.ANY if self.leeway is None else self.leeway
-        tempi = ([bpm for bpm in tempi if self._suits(bpm, leeway)] for tempi in self._tempo_lists)
-        bpm = writer.choose("bpm", next(filter(None, tempi)))
+    @cached_property
+    def spotting(self) -> Spotting:
+        return Spotting(self.request, self.script.times_s, self._metres[0])
+
+    def tempi(self) -> list[float]:
+        return next(
+            filter(None, ([bpm for bpm in tempi if self._suits(bpm, self._leeway)] for tempi in self._tempo_lists))
+        )
+
+    def choose(self, writer: PlanWriter, liked_bpm: float | None = None) -> Metadata:
+        """Given the tempo that the style likes, the tempo is the one near it that fits the cuts and the hits."""
+        leeway, tempi = self._leeway, self.tempi()
+        if liked_bpm and len(tempi) > 1:
+            fitting = (fit.bpm for fit in self.spotting.fits(liked_bpm) if self._suits(fit.bpm, leeway))
+            tempi = [next(fitting, liked_bpm)]
+        bpm = writer.choose("bpm", tempi)
         length_s = writer.choose("duration", [s for s in self._lengths_at(bpm) if self._fits(bpm, s, leeway)])
         key = writer.choose("key", key_options(self.request))
-        forms = {metre: self._form(bpm, length_s, metre, leeway) for metre in self._metres}
-        metre = writer.choose("time_signature", [metre for metre, form in forms.items() if form.is_possible])
+        # Lyrics and a given order have their own proportions. Their cuts carry hits instead.
+        starts_s = self.spotting.fit(bpm).starts_s if self.spotting and not self.script.is_whole else ()
+        forms: dict[str, Form] = {}
+        for fixed_s in dict.fromkeys((starts_s, ())):
+            tried = {metre: self._form(bpm, length_s, metre, leeway, fixed_s) for metre in self._metres}
+            forms = forms or {metre: form for metre, form in tried.items() if form.is_possible}
+        metre = writer.choose("time_signature", list(forms))
         return Metadata(bpm, key, metre, forms[metre])
+
+    @property
+    def _leeway(self) -> Leeway:
+        return Leeway.ANY if self.leeway is None else self.leeway
 
     @cached_property
     def _tempo_lists(self) -> list[list[float]]:
@@ -113,7 +139,11 @@ class MetadataOptions:
             return [[asked]]
         spans_s = [b - a for a, b in pairwise(sorted({*self.script.times_s, self._duration_s or 0}))]
         spans_s += [part.length_s for part in self.script.parts if part.length_s and part.start_s is None]
-        return [fitting_tempi(spans_s, metre, limits), fitting_tempi([], metre, limits)]
+        inner_s = [b - a for a, b in pairwise(self.script.times_s)]
+        any_tempo = fitting_tempi([], metre, limits)
+        if self.spotting:
+            return [any_tempo]
+        return [steadiest(fitting_tempi(spans_s, metre, limits), inner_s), any_tempo]
 
     def _lengths_at(self, bpm: float) -> list[float]:
         if self._duration_s:
@@ -142,6 +172,12 @@ class MetadataOptions:
         if last_s and last_s + _AFTER_LAST_TIME_S > shortest_s and not begun_s:
             shortest_s = last_s + _AFTER_LAST_TIME_S
             longest_s = max(longest_s + last_s if script.is_lyrics else longest_s, shortest_s + 30)
+        if hits := self.request.hits:
+            shortest_s = max(shortest_s, hits[-1].time_s + _AFTER_LAST_HIT_S)
+            longest_s = max(longest_s, shortest_s)
+        if (markers := self.request.scene.markers) and not script.is_whole:  # they span the picture
+            shortest_s = max(last_s, max(markers).time_s, *(hit.time_s for hit in hits)) + _AFTER_LAST_HIT_S
+            longest_s = shortest_s + _AFTER_LAST_TIME_S
         for part in script.timed:
             if part.label == "outro":
                 shortest_s, longest_s = (last_s, last_s) if part.length_s else (last_s + 8, last_s + 20)
@@ -151,15 +187,15 @@ class MetadataOptions:
             lengths_s.append(lengths_s[-1] / 1.09)
         return [round(length_s, 3) for length_s in reversed(lengths_s)]
 
-    def _form(self, bpm: float, length_s: float, metre: str, leeway: Leeway) -> Form:
-        bar_s, last_s = bar_seconds(bpm, metre), self.script.times_s[-1]
+    def _form(self, bpm: float, length_s: float, metre: str, leeway: Leeway, starts_s: Sequence[float] = ()) -> Form:
+        bar_s, last_s = bar_seconds(bpm, metre), max((self.script.times_s[-1], *starts_s))
         if self._duration_s is None and self._n_bars is None and not self._is_sum and length_s > last_s:
             n_bars = max(1, round((length_s - last_s) / bar_s))
             # Rounding to whole bars stays inside the range that was offered.
             n_bars += last_s + n_bars * bar_s < min(self._free_lengths_s[0], _SHORTEST_FREE_S)
             n_bars -= n_bars > 1 and last_s + n_bars * bar_s > self._free_lengths_s[-1]
             length_s = min(round(last_s + n_bars * bar_s, 3), MAX_GENERATION_S)
-        return Form(self.script, length_s, bar_s, leeway)
+        return Form(self.script, length_s, bar_s, leeway, starts_s)
 
     def _suits(self, bpm: float, leeway: Leeway) -> bool:
         lengths_s = self._lengths_at(bpm)

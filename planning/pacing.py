@@ -3,14 +3,23 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from ..layout import LABELS
 from .constraints import Part
 from .form import MOST_STRETCH, NAMED_SECTION_BARS, Form, Move
+from .picture.spotting import Spotting
 from .script import FRAME_S, natural_s
 
 Option = TypeVar("Option")
 _RUN_UP_BARS = 24
 _MANY_SECTIONS = 48
 _NEAR = 0.2  # of a section's share of the time
+_LONGEST_SHOT_S = 24  # that is played as one section
+_LABELS = {
+    "low": ("intro", "verse", "bridge", "breakdown", "outro"),
+    "med": ("intro", "verse", "prechorus", "bridge", "build", "outro"),
+    "high": ("chorus", "hook", "solo"),
+    None: LABELS,
+}
 
 
 def prefer(options: Sequence[Option], is_better: Callable[[Option], object]) -> list[Option]:
@@ -35,6 +44,18 @@ def sensible_moves(form: Form, earlier: Sequence[Move]) -> list[Move]:
         furthest = max(move.end for move in moves)
         moves = [move for move in moves if move.end == furthest]
     return moves
+
+
+def following_picture(form: Form, start: int, moves: list[Move], spotting: Spotting) -> list[Move]:
+    """A section runs to the next fixed time or to a turn in the picture, and has a label for its liveliness."""
+    times_s, anchor, liveliness = form.times_s, form.anchor_after(start), spotting.liveliness
+    start_s, room_s = times_s[start], 2 * form.bar_s
+    turns_s = [s for s in (liveliness.turns_s if liveliness else ()) if start_s + room_s < s < times_s[anchor] - room_s]
+    if turns_s and not form.script.is_whole:
+        moves = prefer(moves, lambda move: abs(times_s[move.end] - turns_s[0]) <= form.bar_s / 2)
+    elif len(form.anchors) > 2 and times_s[anchor] - start_s <= _LONGEST_SHOT_S and not form.script.is_whole:
+        moves = prefer(moves, lambda move: move.end == anchor)
+    return prefer(moves, lambda move: move.part.label in _LABELS[spotting.energy(start_s, times_s[move.end])])
 
 
 def _suits_next_time(form: Form, start: int, move: Move) -> bool:

@@ -4,67 +4,48 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..errors import MusicLayoutError
 from ..layout import VARIATIONS, Layout, Section
-from ..layout.time import COMMON_TIME, MAX_GENERATION_S
+from ..layout.hits import accents
+from ..layout.structure import MAX_MARKERS
+from ..layout.time import COMMON_TIME, MAX_GENERATION_S, clock
 from ..models.interface import Model, Pick, PlanWriter, Text
 from ..models.progress import Progress, no_progress
 from ..models.sampling import sample_top_p
 from .conflicts import accepted
-from .constraints import END, START, Constraint, Cue, Firmness, Sections, Setting, Slot, Wish
+from .constraints import END, SAME_TIME_S, START, Constraint, Cue, Firmness, Hits, Sections, Setting, Slot, Sting, Wish
 from .form import Form, Leeway, Move
 from .metadata import METRES, ON_THE_BAR, Metadata, MetadataOptions, fitting_tempi, key_options, misfit
-from .pacing import prefer, sensible_moves
+from .pacing import following_picture, prefer, sensible_moves
 from .readback import notices, overruled
-from .reading import Names, read_request
+from .reading import read_request
 from .request import Request
 from .roles import RolePlanner
 from .script import BRISK, Script
+from .steady import bent_sections, evened
 
 log = logging.getLogger(__name__)
 TEMPERATURE = 0.8
 TOP_P = 0.95
+LOOP_ID = "loop"
 _MAX_BLOCKS, _MAX_QUOTED = 100, 4
 _FRAMING_LABELS = ("intro", "outro")
 
 
 def plan(
-    model: Model,
-    prompt: str | Request,
-    *,
-    lyrics: str = "",
-    seed: int = 0,
-    duration_s: float | str | None = None,
-    bpm: float | str | None = None,
-    key: str | None = None,
-    time_signature: str | None = None,
-    instruments: Names = (),
-    banned_instruments: Names = (),
-    sections: Names = (),
-    events: Names = (),
-    progress: Progress = no_progress,
+    model: Model, prompt: str | Request, *, seed: int = 0, progress: Progress = no_progress, **inputs: Any
 ) -> Layout:
-    """A layout that obeys what the prompt plainly asks for. Explicit inputs win; a Request holds its own already."""
-    if isinstance(prompt, Request):
-        return Planner(prompt).plan(model, seed, progress)
-    request = read_request(
-        prompt,
-        lyrics=lyrics,
-        duration_s=duration_s,
-        bpm=bpm,
-        key=key,
-        time_signature=time_signature,
-        instruments=instruments,
-        banned_instruments=banned_instruments,
-        sections=sections,
-        events=events,
-    )
-    return Planner(request).plan(model, seed, progress)
+    """A layout that obeys what the prompt plainly asks for. `inputs` are those of `read_request`, and win over it."""
+    if not isinstance(prompt, Request):
+        prompt = read_request(prompt, **inputs)
+    elif inputs:
+        prompt = read_request(prompt.prompt, **{**prompt.inputs, **inputs})
+    return Planner(prompt).plan(model, seed, progress)
 
 
 class _Draft(NamedTuple):
@@ -81,6 +62,8 @@ class Planner:
     """
 
     def __init__(self, request: Request) -> None:
+        if request.bad_times:
+            raise MusicLayoutError(f"In the prompt: {request.bad_times[0]}")
         if (n_blocks := len(Script(request).parts)) > _MAX_BLOCKS:
             raise MusicLayoutError(f"The lyrics take {n_blocks} sections. A plan has at most {_MAX_BLOCKS}.")
         self._options = MetadataOptions(request)
@@ -98,37 +81,77 @@ class Planner:
         if any(cue.looks_ahead for cue in self.request.asks(Cue)):
             # Which chorus is the last shows only at the end, so the roles are chosen again for the same sections.
             draft = self._write(model, seed, progress, draft)
-        for note in draft.notes:
+        layout = self._with_accents(draft)
+        for note in (*draft.notes, *bent_sections(layout)[:1], *_unplayed(layout)):
             log.warning("%s", note)
-        return draft.layout
+        return layout
+
+    def _with_accents(self, draft: _Draft) -> Layout:
+        request, spotting, form = self.request, self._options.spotting, draft.metadata.form
+        layout, scene = evened(draft.layout, form.fixed_s[:-1], always=bool(spotting)), request.scene
+        sting_s = spotting.sting_s(layout.sections[-1], form.bar_s) if request.asks(Sting) else None
+        starts_s = [*(section.start_s for section in layout.sections), *filter(None, [sting_s])]
+        on_cuts = [hit for hit in spotting.hits_on_cuts(starts_s) if hit.time_s < (sting_s or layout.duration_s)]
+        hits = tuple(hit for hit in (*request.hits, *on_cuts) if hit.time_s != sting_s)[:MAX_MARKERS]
+        layout = replace(layout, hits=hits, sting_s=sting_s, timebase=scene.timebase, markers=scene.markers)
+        if footage := scene.footage:
+            layout = replace(layout, cuts_s=tuple(cut.time_s for cut in footage.cuts), clip=footage.name)
+        return layout
+
+    def _liked_bpm(self, model: Model, seed: int) -> float | None:
+        """What the LM would choose if there were no cuts or hits to meet."""
+        if not self._options.spotting or self.request.bpm:
+            return None
+        with model.plan_writer(Text(self.request.caption, self.request.lyrics), _sampler(seed)) as writer:
+            return writer.choose("bpm", self._options.tempi())
+
+    def _next_moves(self, form: Form, moves: list[Move]) -> list[Move]:
+        options, start = sensible_moves(form, moves), moves[-1].end if moves else 0
+        if (sting_s := self.request.sting_s) is not None:  # it is in the last section
+            is_in_time = [time_s < sting_s + SAME_TIME_S for time_s in form.times_s[:-1]] + [True]
+            options = prefer(options, lambda move: is_in_time[move.end])
+            options = prefer(options, lambda move: form.times_s[start] != sting_s or move.part.label == "outro")
+        if self.request.scene.footage:
+            options = following_picture(form, start, options, self._options.spotting)
+        return options
 
     def _write(self, model: Model, seed: int, progress: Progress, earlier: _Draft | None) -> _Draft:
         request, outline = self.request, earlier.moves if earlier else []
         has_edges = any(place.name in (START, END) for cue in request.asks(Cue) for place in cue.places)
+        liked_bpm = None if earlier else self._liked_bpm(model, seed)
         with model.plan_writer(Text(request.caption, request.lyrics), _sampler(seed)) as writer:
-            metadata = earlier.metadata.dictated(writer) if earlier else self._options.choose(writer)
+            metadata = earlier.metadata.dictated(writer) if earlier else self._options.choose(writer, liked_bpm)
             form = metadata.form
             roles, families = RolePlanner(writer, request, form.duration_s), _Families(writer)
             moves: list[Move] = []
             sections: list[Section] = []
             while (start := moves[-1].end if moves else 0) < form.n_bars:
                 progress("plan", start, form.n_bars)
-                options = [outline[len(moves)]] if outline else sensible_moves(form, moves)
+                options = [outline[len(moves)]] if outline else self._next_moves(form, moves)
                 if has_edges and not moves:  # or the start would be the end too
                     options = prefer(options, lambda move: move.end < form.n_bars)
                 moves.append(move := _choose_move(writer, form, options))
                 family, variation = families.choose(move)
                 part, start_s, end_s = move.part, form.times_s[start], form.times_s[move.end]
                 slots = _slots(form, outline or moves)
-                played = roles.choose(part, slots, len(sections), end_s, _leads_to_drop(form, move))
+                energy = "high" if start_s == request.sting_s else self._options.spotting.energy(start_s, end_s)
+                played = roles.choose(part, slots, len(sections), end_s, _leads_to_drop(form, move), energy)
                 words = {"prompt": part.prompt, "lyrics": "\n".join(part.lines)}
-                name = f"s{len(sections)}"
+                is_the_loop = part.is_loop and all(section.id != LOOP_ID for section in sections)
+                name = LOOP_ID if is_the_loop else f"s{len(sections)}"
                 sections.append(Section(name, start_s, end_s, part.label, played, f"fam_{family}", variation, **words))
         progress("plan", form.n_bars, form.n_bars)
         n_members = Counter(section.family for section in sections)
         sections = [section if n_members[section.family] > 1 else replace(section, family=None) for section in sections]
         layout = Layout(tuple(sections), metadata.bpm, metadata.key, metadata.time_signature)
         return _Draft(layout, metadata, moves, roles.notes)
+
+
+def _unplayed(layout: Layout) -> list[str]:
+    played_s = {accent.time_s for accent in accents(layout)}
+    asked_s = [*(hit.time_s for hit in layout.hits), *filter(None, [layout.sting_s])]
+    late = [clock(time_s) for time_s in asked_s if time_s not in played_s]
+    return [f"The music ends before the hit at {', '.join(late[:_MAX_QUOTED])}, so it is not played."] if late else []
 
 
 def _is_dispensable(wish: Wish) -> bool:
@@ -139,7 +162,7 @@ def _is_dispensable(wish: Wish) -> bool:
 def _shapes_the_form(constraint: Constraint) -> bool:
     if isinstance(constraint, Setting):
         return constraint.name not in ("key", "minor")
-    return not isinstance(constraint, Cue) or bool(constraint.places)
+    return bool(constraint.places) if isinstance(constraint, Cue) else not isinstance(constraint, Hits)
 
 
 def _misfit(request: Request, wish: Wish) -> str | None:
@@ -176,6 +199,8 @@ def settle(model: Model, layout: Layout, request: Request, seed: int = 0) -> Lay
     layout = replace(layout, bpm=bpm, key=key, time_signature=metre)
     if unmet := overruled(request, layout):
         log.warning("The layout overrules what the prompt asks for: %s.", ", ".join(unmet))
+    for note in _unplayed(layout):
+        log.warning("%s", note)
     return layout
 
 

@@ -6,12 +6,27 @@ from itertools import pairwise
 
 from ..layout import Layout, Section, bar_seconds, parse_key
 from ..layout.derive import mean_energy
-from .constraints import END, START, Choice, Constraint, Cue, Firmness, NoSection, Part, Sections, Setting, Slot
+from ..layout.time import parse_fps
+from .constraints import (
+    END,
+    START,
+    Choice,
+    Constraint,
+    Cue,
+    Firmness,
+    Hits,
+    NoSection,
+    Part,
+    Sections,
+    Setting,
+    Slot,
+    Sting,
+)
 from .request import Request
 
 _MAX_QUOTED, _LONGEST_QUOTE = 6, 160
 _NEAR_S = 0.05
-_KINDS = (Setting, NoSection, Cue, Sections)
+_KINDS = (Setting, NoSection, Cue, Sections, Hits, Sting)
 
 
 def understood(request: Request) -> str:
@@ -22,6 +37,12 @@ def understood(request: Request) -> str:
     preferred = [each for each in mentions if not re.search(rf"\b{each.partition(' > ')[0]}\b", ", ".join(firm))]
     if request.blocks:
         firm.append(f"lyrics of {len(request.blocks)} sections" if len(request.blocks) > 1 else "lyrics")
+    if footage := request.scene.footage:
+        firm = [str(footage), *(each for each in firm if each != str(Setting("duration_s", footage.duration_s)))]
+    if (timebase := request.scene.timebase) and (
+        timebase.start or not footage or timebase.fps != parse_fps(footage.fps)
+    ):
+        firm.append(f"{timebase.fps:.5g} fps" + (f" from {timebase.start}" if timebase.start else ""))
     lines = [f"Understood: {', '.join(firm) or 'a description, which leaves the plan free'}"]
     return "\n".join([*lines, f"Preferred: {', '.join(preferred)}"] if preferred else lines)
 
@@ -73,6 +94,10 @@ def _is_met(constraint: Constraint, layout: Layout, slots: list[Slot]) -> bool:
             return all(any(_is(part, *each, layout) for each in later) for part in constraint.parts)
         case Cue():
             return _follows(constraint, layout.sections, constraint.covers(slots))
+        case Hits(markers):
+            return all(any(abs(asked.time_s - hit.time_s) < _NEAR_S for hit in layout.hits) for asked in markers)
+        case Sting(time_s):
+            return layout.sting_s is not None and (time_s is None or abs(time_s - layout.sting_s) < _NEAR_S)
     return True
 
 

@@ -1,12 +1,24 @@
 """A request, once it has been read."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from .constraints import Cue, NoSection, Part, Setting, Wish
+from ..layout import Marker, Timebase
+from .constraints import Cue, Hits, NoSection, Part, Setting, Sting, Wish
+from .picture.footage import Footage
 
 Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The picture that the music is for."""
+
+    timebase: Timebase | None = None
+    footage: Footage | None = None
+    markers: tuple[Marker, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,10 @@ class Request:
     """The prompt's clauses that look like requests and fix nothing."""
     notes: tuple[str, ...] = ()
     """What was set aside, and why."""
+    scene: Scene = field(default_factory=Scene)
+    inputs: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)  # those of `read_request`
+    bad_times: tuple[str, ...] = ()
+    """What is wrong with the prompt's frames and timecodes. Nothing can be planned until they are mended."""
 
     def asks(self, kind: type[Kind]) -> list[Kind]:
         return [wish.constraint for wish in self.wishes if isinstance(wish.constraint, kind)]
@@ -44,6 +60,14 @@ class Request:
     @property
     def time_signature(self) -> str | None:
         return self.settings.get("time_signature")
+
+    @cached_property
+    def hits(self) -> list[Marker]:
+        return sorted({hit.time_s: hit for each in self.asks(Hits) for hit in each.markers}.values())
+
+    @property
+    def sting_s(self) -> float | None:
+        return next((sting.time_s for sting in self.asks(Sting) if sting.time_s is not None), None)
 
     @cached_property
     def banned_instruments(self) -> frozenset[str]:

@@ -32,9 +32,18 @@ class RolePlanner:
         self._absence_s: dict[Choice, float] = defaultdict(float)
 
     def choose(
-        self, part: Part, slots: Sequence[Slot], index: int, end_s: float, leads_to_drop: bool
+        self,
+        part: Part,
+        slots: Sequence[Slot],
+        index: int,
+        end_s: float,
+        leads_to_drop: bool,
+        energy: str | None = None,
     ) -> tuple[Role, ...]:
-        """For the section at `index` of `slots`, which are those so far or all of the song's."""
+        """For the section at `index` of `slots`, which are those so far or all of the song's.
+
+        `energy` is what the picture suggests, which the request's own wishes overrule.
+        """
         length_s = end_s - slots[index].start_s
         cues = [*part.cues, *(cue for cue in self._cues if cue.places and cue.covers(slots)[index])]
         cued = [choice for cue in cues if cue.action not in ("rests", "leaves") for choice in cue.players]
@@ -46,7 +55,8 @@ class RolePlanner:
         due = [choice for choice in self._wanted if self._is_due(choice, part, length_s)]
         required = dict.fromkeys([*cued, *(choice for cue in exits for choice in cue.players), *due])
         owed = [set(choice) - silent for choice in required if not silent.issuperset(choice)][:MAX_ROLES]
-        asked = next(({"quiet": "low", "loud": "high"}[cue.action] for cue in cues if not cue.players), None)
+        asked = next(({"quiet": "low", "loud": "high"}[cue.action] for cue in cues if not cue.players), energy)
+        unfit = {"low": "dense", "high": "sparse"}.get(asked or "") if asked == energy else None
         remaining = [instrument for instrument in INSTRUMENTS if instrument not in silent]
         roles: list[Role] = []
         while True:
@@ -54,7 +64,8 @@ class RolePlanner:
                 role
                 for instrument in _next_instruments(remaining, owed, MAX_ROLES - len(roles))
                 for role in _roles_of(instrument, _energies(part, instrument, leads_to_drop, asked))
-                if not any((each.instrument, each.register) == (instrument, role.register) for each in roles)
+                if role.density != unfit
+                and not any((each.instrument, each.register) == (instrument, role.register) for each in roles)
             ]
             role = self.writer.choose("role", [*options, None] if roles and not owed else options)
             if role is None:

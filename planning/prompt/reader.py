@@ -3,9 +3,25 @@
 import re
 from dataclasses import replace
 
+from ...layout import Timebase
 from ...layout.instrument_names import everyday_name
 from ...layout.time import COMMON_TIME
-from ..constraints import END, START, Choice, Constraint, Cue, Firmness, NoSection, Part, Place, Sections, Setting, Wish
+from ..constraints import (
+    END,
+    START,
+    Choice,
+    Constraint,
+    Cue,
+    Firmness,
+    NoSection,
+    Part,
+    Place,
+    Sections,
+    Setting,
+    Sting,
+    Wish,
+)
+from .accents import accents_in, with_accents
 from .clauses import MIDDLE, Clause, Clock, Moment, clauses_of, with_moments
 from .cues import cues_at, level_at, moment_of_players
 from .lengths import OF_A_DETAIL, OF_THE_SUBJECT, song_lengths
@@ -33,8 +49,12 @@ _IN_PASSING = (
 class Reading:
     """`known` are the settings that the explicit inputs give. `place` is where a tag of the lyrics stands."""
 
-    def __init__(self, prompt: str, known: list[Setting], place: Place | None = None) -> None:
-        self.prompt, self.words = prompt, with_parts(tokenize(prompt))
+    def __init__(
+        self, prompt: str, known: list[Setting], place: Place | None = None, timebase: Timebase | None = None
+    ) -> None:
+        self.prompt, self.words = prompt, with_parts(with_accents(tokenize(prompt, timebase)))
+        self.bad_times: list[str] = [each.value for each in self.words.of("UNREAD") if isinstance(each.value, str)]
+        """What is wrong with each frame or timecode that cannot be placed."""
         self.wishes: list[Wish] = []
         self.unread: list[str] = []  # clauses that look like requests, and fix nothing
         self.unsaid: list[Phrase] = []  # bans, which a model would take for their opposite
@@ -48,6 +68,13 @@ class Reading:
             self._ordered |= {token.start for token in tokens}
         # Times in bars and from the end need the tempo and the length, wherever in the prompt those stand.
         clock = Clock([*known, *self._lengths.values(), *(token.value for token in self.words.of("SETTING"))])
+        for token in self.words.of("ACCENT"):
+            accents = list(accents_in(token, clock))
+            self.wishes += map(Wish, accents)
+            if not accents:
+                self._quote(Phrase([token]))
+        if any(token.text.endswith("sting") for token in self.words.of("SECTION")):  # "intro, verse, sting"
+            self._wish(Sting(), _MENTION)
         for clause in clauses_of(with_moments(self.words, clock)):
             if not (clause.heading and re.search(_TOPIC, clause.heading.words.text)) and not self._read(clause):
                 self._quote(clause.words)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import yaml
 
-from ...layout import LABELS
+from ...layout import LABELS, Timebase
 from ...layout.instrument_names import CATEGORIES_BY_NAME
 from ..constraints import Choice, Part
 from .numbers import CLOCK, NUMBER, TIME, number_in, scannable, seconds_in, settings_in
+from .timecode import picture_tokens
 from .tokens import Phrase, Token
 
 VOICE = ("choir_voice",)
@@ -18,7 +19,8 @@ PARTS = {label: Part(label) for label in LABELS} | {
     name: part
     for part, names in {
         Part("intro"): "introduction",
-        Part("verse"): "loop, main theme, head",
+        Part("verse"): "main theme, head",
+        Part("verse", is_loop=True): "loop",
         Part("prechorus"): "pre chorus",
         Part("chorus"): "refrain",
         Part("build"): "build up, buildup",
@@ -73,15 +75,18 @@ _ENSEMBLE = r" and .* du(?:et|o)$|^(?:strings?|brass|woodwind) (?:trio|quartet|q
 _WRAPPED_LINE = 60
 
 
-def tokenize(prompt: str) -> Phrase:
+def tokenize(prompt: str, timebase: Timebase | None = None) -> Phrase:
     text = _without_markup(scannable(prompt))
     tokens = [Token("DASH", "-", *match.span()) for match in _DASH.finditer(prompt)]
     tokens += [Token("NO", "minus", *match.span()) for match in _MINUS.finditer(prompt)]
     rest = [character.lower()[0] for character in text]  # one for one, so that positions are the prompt's
-    for span, setting in settings_in(text):
+    settings = (
+        (at, [Token("SETTING" if setting else "UNREAD", text[at.start : at.stop].lower(), at.start, at.stop, setting)])
+        for at, setting in settings_in(text)
+    )
+    for span, found in (*picture_tokens("".join(rest), timebase), *settings):
         if "\0" not in rest[span.start : span.stop]:
-            kind = "SETTING" if setting else "UNREAD"
-            tokens.append(Token(kind, text[span.start : span.stop].lower(), span.start, span.stop, setting))
+            tokens += found
             rest[span.start : span.stop] = "\0" * len(span)
     for match in _LEXER.finditer("".join(rest)):
         tokens += _tokens_of(str(match.lastgroup), match)

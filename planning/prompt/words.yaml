@@ -13,7 +13,7 @@ IDIOM: |  # these only look like instruments, sections, lengths or negations
   (?:podcast|youtube|video|channel|show|stream|news|game|anime) (?:intro|outro|ending|opening)
   (?:intro|outro|opening|ending) (?:music|jingle|theme|credits|for)
 UNREAD: |  # requests that a plan cannot enforce
-  \d+(?:[:;]\d\d){3}|frame \d+|\d+ ?(?:frames|fps|lufs|ms|beats(?! per))|[a-z]+ty(?: \w+)? bpm
+  \d+(?:[:;]\d\d){3}|\d+ ?(?:lufs|ms|beats(?! per))|[a-z]+ty(?: \w+)? bpm
   \d+ ?(?:se[gk]\w+|minut[oi]\w*|minuten)|\d,\d+ ?min\w*|(?<![(\w])[^\W\d\x00-\u024f\u1e00-\u1eff]{2,}
   (?:key|tempo|time signature|met(?:er|re)) changes?|changes? (?:of |the )?(?:key|tempo)|modulat(?:es|ing|ion) to
   speed(?:s|ing)? up|slow(?:s|ing)? down|accelerando|ritardando|rallentando|gets? (?:faster|slower)

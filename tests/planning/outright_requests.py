@@ -100,7 +100,7 @@ OUTRIGHT_REQUESTS = [
         lambda x: "drums" not in instruments(*(s for s in x.sections if s.label == "verse")),
     ),
     ("techno at 120 bpm, drop at bar 17", drop(at=32)),
-    ("trailer music with a big hit at 0:42", drop(at=42)),
+    ("trailer music with a big hit at 0:42", lambda layout: [hit.time_s for hit in layout.hits] == [42]),
     ("metal with a breakdown", section("breakdown")),
     ("pop song, no intro, with a bridge", both(lacks("intro"), section("bridge"))),
     ("rock with an 8-bar intro", lambda x: x.sections[0].label == "intro" and bars(x, x.sections[0].end_s) == 8),
