@@ -6,6 +6,7 @@ from pathlib import Path
 from ..errors import MusicLayoutError
 from ..evaluation.experiments import (
     adherence,
+    cuts,
     detector,
     edits,
     extraction,
@@ -14,6 +15,7 @@ from ..evaluation.experiments import (
     originality,
     parts,
     rendering,
+    spotting,
     steering,
     timing,
 )
@@ -36,11 +38,13 @@ _EXPERIMENTS = {
     "steering": (steering.run, steering.N_PIECES),
     "adherence": (adherence.run, adherence.N_PIECES),
     "timing": (timing.run, timing.N_PIECES),
+    "cuts": (cuts.run, cuts.N_PIECES),
+    "spotting": (spotting.run, spotting.N_PIECES),
     "originality": (originality.run, originality.N_PIECES),
     "detector": (detector.run, _MAX_PIECES),
     "extraction": (extraction.run, _MAX_PIECES),
 }
-_FOLDER_READERS = {"midi": ("following", "extraction"), "sections": ("detector", "extraction")}
+_FOLDER_READERS = {"midi": ("following", "extraction"), "sections": ("detector", "extraction"), "videos": ("cuts",)}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,6 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output_folder(parser, "gets NAME.md, NAME.json, pictures and the trained controls")
     parser.add_argument("--midi", type=Path, metavar="FOLDER", help="MIDI files, for following and extraction")
     parser.add_argument("--sections", type=Path, metavar="FOLDER", help="annotated ones, for detector and extraction")
+    parser.add_argument("--videos", type=Path, metavar="FOLDER", help="real footage, for cuts")
     parser.add_argument("--count", type=int, metavar="N", help="pieces (default: as in the published results)")
     parser.add_argument("--scale", type=float, default=1.0, help="of the training that is done or searched")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives other pieces")
@@ -74,7 +79,14 @@ def run(arguments: Namespace) -> None:
     check_own_record(stem.with_suffix(".json"), "tables")
     tables = run(
         ExperimentConfig(
-            model, arguments.output, n_pieces, arguments.scale, arguments.midi, arguments.seed, arguments.sections
+            model,
+            arguments.output,
+            n_pieces,
+            arguments.scale,
+            arguments.midi,
+            arguments.seed,
+            arguments.sections,
+            arguments.videos,
         )
     )
     settings = {"weights": model.fingerprint, "count": n_pieces, "scale": arguments.scale, "seed": arguments.seed}

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from ..errors import MusicLayoutError
 from ..layout import Layout, SettledLayout
-from ..models.capabilities import NamesLanguage
+from ..layout.hits import accents
+from ..models.capabilities import GivesMidi, NamesLanguage
 from ..models.interface import CodeDecoder, Model, Text
 from ..models.progress import Progress, no_progress
 from ..models.sampling import sample_top_p
@@ -65,6 +66,8 @@ def settle_layout(model: Model, request: Request, layout: Layout, seed: int, loo
     layout = settle(model, layout, request, seed).settled()
     if layout.has_lyrics and not model.sings:
         log.warning("%s does not sing. The lyrics shape the layout, and the music is instrumental.", model.name)
+    if accents(layout) and not isinstance(model, GivesMidi):
+        log.warning("%s is not told of hits or a sting. Only mini plays them.", model.name)
     return in_whole_bars(layout) if loop else layout
 
 

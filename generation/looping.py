@@ -4,8 +4,10 @@ import logging
 import math
 from dataclasses import replace
 
-from ..layout import SettledLayout, bar_seconds
+from ..layout import Marker, SettledLayout, bar_seconds
 from ..layout.errors import LayoutError
+from ..layout.hits import accents
+from ..layout.structure import MAX_MARKERS
 from ..layout.time import MAX_GENERATION_S, MIN_GENERATION_S
 
 log = logging.getLogger(__name__)
@@ -39,4 +41,7 @@ def played_layout(layout: SettledLayout, loop: bool) -> SettledLayout:
     taken = {section.id for section in layout.sections}
     name = next(name for name in (f"loop{n}" for n in range(len(taken) + 1)) if name not in taken)
     overhang = replace(first, id=name, start_s=start_s, end_s=end_s, variation="same" if first.family else None)
-    return replace(layout, sections=(*layout.sections, overhang))
+    hits_s = [accent.time_s for accent in accents(layout)]  # a sting ends nothing here, and is one of them
+    hits_s += [layout.duration_s + time_s for time_s in hits_s if layout.duration_s + time_s < end_s]
+    hits = tuple(map(Marker, hits_s[:MAX_MARKERS]))
+    return replace(layout, sections=(*layout.sections, overhang), hits=hits, sting_s=None)

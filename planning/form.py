@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from ..layout import LABELS
+from ..layout import LABELS, bar_seconds
 from .constraints import SAME_TIME_S, Part
 from .script import BRISK, FRAME_S, Script, natural_s
 
@@ -59,10 +59,11 @@ class Form:
     """One song's bar lines, and the ways through them. A fixed time starts a bar; the bar before takes the slack."""
 
     def __init__(
-        self, script: Script, duration_s: float, bar_s: float, leeway: Leeway, starts_s: Sequence[float] = ()
+        self, script: Script, duration_s: float, bpm: float, metre: str, leeway: Leeway, starts_s: Sequence[float] = ()
     ) -> None:
         """`starts_s` are fixed times besides the script's, such as cuts."""
-        self.script, self.duration_s, self.bar_s, self.leeway = script, duration_s, bar_s, leeway
+        self.script, self.duration_s, self.bpm, self.leeway = script, duration_s, bpm, leeway
+        self.bar_s = bar_s = bar_seconds(bpm, metre)
         self.fixed_s = [*sorted(s for s in {*script.times_s, *starts_s} if s < duration_s - SAME_TIME_S), duration_s]
         n_bars = (max(1, round((end_s - start_s) / bar_s)) for start_s, end_s in pairwise(self.fixed_s))
         self.anchors = [0, *accumulate(n_bars)]

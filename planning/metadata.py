@@ -195,7 +195,7 @@ class MetadataOptions:
             n_bars += last_s + n_bars * bar_s < min(self._free_lengths_s[0], _SHORTEST_FREE_S)
             n_bars -= n_bars > 1 and last_s + n_bars * bar_s > self._free_lengths_s[-1]
             length_s = min(round(last_s + n_bars * bar_s, 3), MAX_GENERATION_S)
-        return Form(self.script, length_s, bar_s, leeway, starts_s)
+        return Form(self.script, length_s, bpm, metre, leeway, starts_s)
 
     def _suits(self, bpm: float, leeway: Leeway) -> bool:
         lengths_s = self._lengths_at(bpm)

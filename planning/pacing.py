@@ -8,6 +8,7 @@ from .constraints import Part
 from .form import MOST_STRETCH, NAMED_SECTION_BARS, Form, Move
 from .picture.spotting import Spotting
 from .script import FRAME_S, natural_s
+from .steady import MOST_BEND, bend
 
 Option = TypeVar("Option")
 _RUN_UP_BARS = 24
@@ -29,7 +30,7 @@ def prefer(options: Sequence[Option], is_better: Callable[[Option], object]) -> 
 
 def sensible_moves(form: Form, earlier: Sequence[Move]) -> list[Move]:
     start, index = (earlier[-1].end, earlier[-1].next_index) if earlier else (0, 0)
-    moves = form.moves(start, index)
+    moves = prefer(form.moves(start, index), lambda move: _leaves_it_steady(form, start, move))
     if form.script.is_lyrics:
         after_filler = bool(earlier) and index == (earlier[-2].next_index if len(earlier) > 1 else 0)
         return _in_proportion(form, moves, start, index, after_filler)
@@ -56,6 +57,12 @@ def following_picture(form: Form, start: int, moves: list[Move], spotting: Spott
     elif len(form.anchors) > 2 and times_s[anchor] - start_s <= _LONGEST_SHOT_S and not form.script.is_whole:
         moves = prefer(moves, lambda move: move.end == anchor)
     return prefer(moves, lambda move: move.part.label in _LABELS[spotting.energy(start_s, times_s[move.end])])
+
+
+def _leaves_it_steady(form: Form, start: int, move: Move) -> bool:
+    """The last section takes up what the length has beyond whole beats, so a short one would bend its tempo."""
+    is_near_end = move.end < form.n_bars == form.anchor_after(start)
+    return not is_near_end or bend(form.duration_s - form.times_s[move.end], form.bpm) <= MOST_BEND
 
 
 def _suits_next_time(form: Form, start: int, move: Move) -> bool:

@@ -88,7 +88,10 @@ class Planner:
 
     def _with_accents(self, draft: _Draft) -> Layout:
         request, spotting, form = self.request, self._options.spotting, draft.metadata.form
-        layout, scene = evened(draft.layout, form.fixed_s[:-1], always=bool(spotting)), request.scene
+        layout, scene = (
+            evened(draft.layout, form.fixed_s if spotting else form.fixed_s[:-1], always=bool(spotting)),
+            request.scene,
+        )
         sting_s = spotting.sting_s(layout.sections[-1], form.bar_s) if request.asks(Sting) else None
         starts_s = [*(section.start_s for section in layout.sections), *filter(None, [sting_s])]
         on_cuts = [hit for hit in spotting.hits_on_cuts(starts_s) if hit.time_s < (sting_s or layout.duration_s)]

@@ -11,7 +11,7 @@ from .request import Request
 from .script import Script
 
 _AUDIBLE_BEND = 0.02
-_WORTH_MOVING = 0.03  # a time that was asked for moves only to avoid more than this
+MOST_BEND = 0.03  # a time that was asked for moves only to avoid more than this
 
 
 def bend(length_s: float, bpm: float) -> float:
@@ -38,7 +38,7 @@ def with_cues_on_beats(request: Request) -> Request:
         neighbours_s = [times_s[index - 1], *(each for each in times_s[index + 1 : index + 2] if each in firm_s)]
         options_s = [time_s, *(round(s + round((time_s - s) / beat_s) * beat_s, 3) for s in neighbours_s)]
         options_s = [each for each in options_s if min(abs(each - s) for s in (*neighbours_s, *firm_s)) > SAME_TIME_S]
-        worst = [max(_WORTH_MOVING, *(bend(abs(each - s), bpm) for s in neighbours_s)) for each in options_s]
+        worst = [max(MOST_BEND, *(bend(abs(each - s), bpm) for s in neighbours_s)) for each in options_s]
         if options_s and (best_s := options_s[worst.index(min(worst))]) != time_s:
             moved_s[time_s] = times_s[index] = best_s
     if not moved_s:
@@ -76,11 +76,11 @@ def evened(layout: Layout, fixed_s: Sequence[float], always: bool) -> Layout:
 
 
 def bent_sections(layout: Layout) -> list[str]:
-    """A note on each section that has to leave the tempo. The last one need not, since it only rings out."""
+    """A note on each section that has to leave the tempo, but for the last, whose end is only the length."""
     bpm = layout.settled().bpm
     return [
         f"The times at {clock(each.start_s)} and {clock(each.end_s)} are not whole beats apart at {bpm:g} bpm, "
         f"so the tempo between them is off by {bend(each.duration_s, bpm):.0%}. A hit can fall between beats."
         for each in layout.sections[:-1]
-        if bend(each.duration_s, bpm) > _WORTH_MOVING + 0.002
+        if bend(each.duration_s, bpm) > MOST_BEND + 0.002
     ]

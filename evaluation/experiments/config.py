@@ -39,6 +39,7 @@ class ExperimentConfig:
     midi: Path | None = None
     seed: int = 0
     sections: Path | None = None  # annotated MIDI files
+    videos: Path | None = None
 
     @property
     def seeds(self) -> range:

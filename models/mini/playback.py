@@ -8,6 +8,7 @@ from einops import rearrange
 
 from ...layout import DENSITIES, ENERGIES, REGISTERS, Role, parse_key
 from ...midi.performance import Notation, Part, Passage, Performance
+from .accents import with_accents
 from .grid import BeatGrid, Span
 from .lanes import arrangement_of, assign_lanes, lane_levels
 from .score import HELD, KIT, LANES, LOWEST_PITCH, ONSET, STEPS_PER_BEAT, TIMBRES, Score
@@ -51,7 +52,7 @@ def perform(score: Score, grid: BeatGrid, dies_away: bool = True) -> Performance
         first_beat, reached_s = first_beat + span.n_beats, span.end_s
     parts = [_part(voice, np.concatenate(notes)) for voice, notes in notes_by_voice.items()]
     notation = Notation(layout.time_signature, key, round(60 / layout.bpm / grid.beat_s))
-    return Performance(parts, passages, first_beat, notation)
+    return with_accents(Performance(parts, passages, first_beat, notation), layout)
 
 
 def span_timbres(score: Score, grid: BeatGrid) -> list[int]:

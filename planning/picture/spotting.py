@@ -139,9 +139,11 @@ class Spotting:
         """What a section from `start_s` to each of `ends_s` is worth."""
         lengths_s, is_last = ends_s - start_s, ends_s == self._end_s
         n_beats = np.maximum(1, np.round(lengths_s / beat_s))
-        bends = np.abs(lengths_s / (n_beats * beat_s) - 1) * ~is_last
         usual_s = min(_USUAL_SECTION_S, self._end_s / 3)
-        is_ring_out = is_last & (start_s == self._request.sting_s)
+        is_ring_out = is_last & (
+            start_s == self._request.sting_s or not (self._request.duration_s or self._request.sting_s)
+        )
+        bends = np.abs(lengths_s / (n_beats * beat_s) - 1) * ~is_ring_out
         shape = (n_beats % self._bar_beats == 0) * np.where(is_last, 0.3, 1.0) - 60 * bends
         shape -= (3 * (usual_s / lengths_s - 1).clip(0) + (lengths_s / _LONG_SECTION_S - 1).clip(0)) * ~is_ring_out
         misses_s = self._misses_s(start_s, ends_s, beat_s)
@@ -149,13 +151,13 @@ class Spotting:
         on_beats = _closeness(misses_s) * self._importance[inside][: misses_s.shape[1]]
         is_short = (lengths_s < max(_SHORTEST_SECTION_S, 1.5 * self._bar_beats * beat_s)) & ~is_ring_out
         gains = shape + (on_beats * self._on_whole_beats(start_s, ends_s, beat_s)).sum(1)
-        return np.where(((bends > _MOST_BEND) | is_short) & ~is_forced, -np.inf, gains)
+        return np.where(((bends > _MOST_BEND * (1 + is_last)) | is_short) & ~is_forced, -np.inf, gains)
 
     def _half_beats(self, start_s: float, ends_s: np.ndarray, beat_s: float) -> tuple[np.ndarray, np.ndarray]:
         """For each end and each point from `start_s` on, its place in half-beats, and the length of one."""
         times_s = self._times_s[(self._times_s >= start_s) & (self._times_s < ends_s[-1])]
         lengths_s = ends_s - start_s
-        own_s = np.where(ends_s == self._end_s, beat_s, lengths_s / np.maximum(1, np.round(lengths_s / beat_s)))
+        own_s = lengths_s / np.maximum(1, np.round(lengths_s / beat_s))
         return np.where(times_s < ends_s[:, None], 2 * (times_s - start_s) / own_s[:, None], np.nan), own_s[:, None] / 2
 
     def _misses_s(self, start_s: float, ends_s: np.ndarray, beat_s: float) -> np.ndarray:
@@ -174,12 +176,14 @@ class Spotting:
         """In each band of tempi, the one whose beats meet the most points. The request's own times count most."""
         step = max(0.01, min(0.1, round(0.6 / self._end_s, 2)))
         tempi = np.arange(slowest, fastest + step / 2, step).round(2)
-        scores = []
+        # A length that is still open will be whole bars, and what follows a sting only rings.
+        ends_s = [self._end_s] if self._request.duration_s and not self._request.sting_s else []
+        edges_s, scores = sorted({*self._fixed_s, *ends_s}), []
         for bpm in np.array_split(tempi[:, None], len(tempi) // 500 + 1):
             misses_s, is_beat = self._off_grid_s(bpm), (self._times_s * bpm / 30).round() % 2 == 0
             worth = _closeness(misses_s) * np.where(is_beat, 1, 0.7)
             worth = 0.2 * worth + _is_on(misses_s) if self.is_fast else worth
-            beats = np.diff(self._fixed_s) * bpm / 60
+            beats = np.diff(edges_s) * bpm / 60
             bends = np.abs(beats / np.maximum(1, beats.round()) - 1).sum(1)
             scores += ((worth * self._importance).sum(1) - 100 * bends + 0.02 * (bpm[:, 0] % 1 == 0)).tolist()
         bands = groupby(zip(scores, tempi.tolist(), strict=True), lambda pair: pair[1] // _BPM_BAND)
