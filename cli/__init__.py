@@ -10,6 +10,7 @@ from .console import console
 
 _COMMANDS = {
     "generate": "Make a song from a prompt, and a layout if you have one.",
+    "batch": "Make a song from each row of a list. Run it again to resume.",
     "plan": "Plan a layout from a prompt.",
     "brief": "Print instructions from which any language model can write a layout.",
     "check": "Hear how well a song follows its layout, section by section, or validate a layout.",

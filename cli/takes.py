@@ -51,9 +51,14 @@ def load_model_of(take: Take, arguments: Namespace, progress: Progress) -> Model
     return load_for_output(arguments, Processes(arguments.device), progress)
 
 
-def load_for_output(arguments: Namespace, processes: Processes, progress: Progress) -> Model:
-    if _is_midi(arguments.output) and not issubclass(family_of(arguments.model).model_type(), GivesMidi):
+def check_model_for_output(arguments: Namespace) -> None:
+    family = family_of(arguments.model)
+    if _is_midi(arguments.output) and not issubclass(family.model_type(), GivesMidi):
         raise no_midi(arguments.model)
+
+
+def load_for_output(arguments: Namespace, processes: Processes, progress: Progress) -> Model:
+    check_model_for_output(arguments)
     return load_chosen_model(arguments, processes, progress)
 
 

@@ -6,6 +6,7 @@ Accelerate is imported only in the second case.
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ class Processes:
     """`device` is the user's choice. Under the launcher it can only be the kind: each process has its own card."""
 
     def __init__(self, device: str | None = None) -> None:
-        self._device = device
+        self.device = device
         self.accelerator: Any = _accelerator(device) if int(os.environ.get("WORLD_SIZE", "1")) > 1 else None
         self.index: int = self.accelerator.process_index if self.accelerator else 0
         self.count: int = self.accelerator.num_processes if self.accelerator else 1
@@ -30,8 +31,15 @@ class Processes:
 
     def placement(self, trains: bool = False) -> Placement:
         """A CPU trains in fp32 even if it has bf16, so that a run resumes alike on any other."""
-        placement = Placement(self.accelerator.device if self.accelerator else self._device)
+        placement = Placement(self.accelerator.device if self.accelerator else self.device)
         return Placement("cpu", torch.float32) if trains and placement.device.type == "cpu" else placement
+
+    def alone(self, device: str | None) -> "Processes":
+        """This process by itself, for work that it does not share. Under the launcher it keeps its own card."""
+        alone = copy(self)
+        alone.device = str(self.accelerator.device) if self.accelerator else device
+        alone.accelerator, alone.index, alone.count, alone.is_main = None, 0, 1, True
+        return alone
 
     def share(self, items: Sequence[Item]) -> Sequence[Item]:
         """This process's part of what all of them have."""

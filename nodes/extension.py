@@ -13,6 +13,7 @@ from . import (
     midi,
     native,
     pipeline,
+    prompt_list,
     recordings,
     take_files,
     takes,
@@ -37,6 +38,7 @@ class MusicLayoutExtension(ComfyExtension):
         modules = (
             loaders,
             pipeline,
+            prompt_list,
             brief,
             editor,
             layout_edits,

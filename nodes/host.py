@@ -1,10 +1,6 @@
 """Every call into ComfyUI's internals: progress, cancelling, notices and memory."""
 
-import logging
-import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +11,7 @@ from comfy.model_patcher import ModelPatcher
 from comfy.utils import ProgressBar
 from torch import nn
 
+from ..generation.notices import notices as notices
 from ..models.placement import GIB, Placement, best_dtype, weight_bytes
 from ..models.whisper import Whisper
 
@@ -29,25 +26,6 @@ class NodeProgress:
         memory.throw_exception_if_processing_interrupted()
         if total:
             self._bar.update_absolute(done, total)
-
-
-@contextmanager
-def notices() -> Iterator[list[str]]:
-    """Collects the pack's warnings for the node to show, since few users read the console."""
-    messages: list[str] = []
-    own_thread = threading.get_ident()  # the editor may be playing another song meanwhile
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == own_thread and record.getMessage() not in messages:
-                messages.append(record.getMessage())
-
-    pack, collector = logging.getLogger(__name__.rsplit(".", 2)[0]), Collector(logging.WARNING)
-    pack.addHandler(collector)
-    try:
-        yield messages
-    finally:
-        pack.removeHandler(collector)
 
 
 class ComfyPlacement(Placement):

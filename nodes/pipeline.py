@@ -245,21 +245,4 @@ class Redo(io.ComfyNode):
         return io.NodeOutput(*map(list, zip(*results, strict=True)), ui={"text": text})
 
 
-class PromptList(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return io.Schema(
-            node_id="MusicLayoutPrompts",
-            display_name="Prompt List",
-            category=CATEGORY,
-            description="One prompt a line. The nodes after it run once for each.",
-            inputs=[io.String.Input("prompts", multiline=True)],
-            outputs=[io.String.Output("prompt", is_output_list=True)],
-        )
-
-    @classmethod
-    def execute(cls, prompts: str) -> io.NodeOutput:
-        return io.NodeOutput([line.strip() for line in prompts.splitlines() if line.strip()] or [""])
-
-
-NODES = [Plan, GenerateCodes, Render, Redo, PromptList]
+NODES = [Plan, GenerateCodes, Render, Redo]

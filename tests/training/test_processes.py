@@ -18,6 +18,7 @@ from ..songs import SHORT
 from .music import run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+SONG_LIST = "name,prompt\na,pop\nb,pop\nc,rock"
 HAS_FSDP = torch.__version__ >= "2.8"
 
 
@@ -31,9 +32,11 @@ def generate(tmp_path_factory):
 @pytest.fixture(scope="module")
 def launched(tmp_path_factory, lm_command, generate, music):
     folder = tmp_path_factory.mktemp("launched")
+    (folder / "list.csv").write_text(SONG_LIST)
     commands = [
         ("ddp", ["dataset", music, "--model", "mini", "--device", "cpu", "-o", "dataset"]),
         ("ddp", [*generate, "-o", "song.wav"]),
+        ("ddp", ["batch", "list.csv", "--device", "cpu", "--duration", 4, "-o", "batch"]),
         ("ddp", [*lm_command, "-o", "ddp"]),
         *[("fsdp", [*lm_command, "-o", "fsdp"])] * HAS_FSDP,
     ]
@@ -78,6 +81,13 @@ def test_two_processes_make_the_takes_of_one(launched, generate, tmp_path):
     for name in ("song-01.wav", "song-02.wav", "song-03.wav"):
         one, two = (load_take(folder / name).codes for folder in (tmp_path, launched))
         assert one.seed == two.seed and torch.equal(one.indices, two.indices)
+
+
+def test_two_processes_make_the_batch_of_one(launched, tmp_path):
+    (tmp_path / "list.csv").write_text(SONG_LIST)
+    assert run("batch", tmp_path / "list.csv", "--duration", 4, "-o", tmp_path / "batch") == 0
+    one, two = ((folder / "batch" / "manifest.csv").read_text("utf-8") for folder in (tmp_path, launched))
+    assert one == two and one.count('"done"') == 3 and not (launched / "batch" / "replaced").exists()
 
 
 def test_generation_alone_does_not_import_accelerate(generate, tmp_path):
