@@ -1,22 +1,25 @@
-"""The command that makes some sections of a saved song again."""
+"""The command that makes some sections of a saved song, or of any recording, again."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .. import generation
+from ..audio.files import read_attachment, read_audio_size
 from ..errors import MusicLayoutError
 from ..generation.processes import Processes
-from ..generation.settings import check_duration
+from ..generation.settings import check_duration, check_range
+from ..layout import Layout
 from ..models import MODEL_NAMES
 from .layouts import read_any_layout
 from .model_choice import add_model_arguments
+from .own_audio import OwnAudio, add_recording_arguments
 from .progress import terminal_progress
 from .takes import add_take_arguments, best_first, load_for_output, save_song, take_outputs
 from .words import chosen_whisper
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("song", type=Path, help="a .wav or .flac saved by MusicLayout")
+    parser.add_argument("song", type=Path, help="a .wav or .flac saved by MusicLayout or, with ACE-Step, any recording")
     parser.add_argument("--layout", type=Path, metavar="EDITED", help="the song's layout, edited; its music is kept")
     parser.add_argument(
         "--sections", default="", metavar="NAMES", help="get new music: ids, labels or families, such as s2,bridge"
@@ -26,24 +29,29 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--append", default="", metavar="FORM", help="sections to add, such as 'verse, bridge 4, chorus'"
     )
+    parser.add_argument(
+        "--strength", type=float, metavar="0..1", help="of a cover by ACE-Step: lower strays further (default: 1)"
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives another version")
     add_take_arguments(parser)
+    add_recording_arguments(parser)
     add_model_arguments(parser, None)
 
 
 def run(arguments: Namespace) -> None:
     outputs = take_outputs(arguments, replaces="song")
-    take = generation.load_take(arguments.song)
     layout = read_any_layout(arguments.layout) if arguments.layout else None
     if layout:
         check_duration(layout.duration_s)
-    if not arguments.model and take.model_name not in MODEL_NAMES:
-        raise MusicLayoutError(f"{arguments.song} was made by {take.model_name}. Give its path with --model.")
-    arguments.model = arguments.model or take.model_name
+    strength = 1.0 if arguments.strength is None else arguments.strength
+    check_range("--strength", strength, 0, 1)
+    song = _song(arguments, layout)
+    layout = song.edited if isinstance(song, OwnAudio) else layout
     with terminal_progress() as progress:
         processes = Processes(arguments.device)
-        whisper = chosen_whisper(arguments, (layout or take.layout).has_lyrics, device=processes.placement().device)
+        whisper = chosen_whisper(arguments, (layout or song.layout).has_lyrics, device=processes.placement().device)
         model = load_for_output(arguments, processes, progress)
+        take = song.take(model, progress) if isinstance(song, OwnAudio) else song
         takes = generation.redo(
             model,
             take,
@@ -52,9 +60,25 @@ def run(arguments: Namespace) -> None:
             parts=arguments.parts,
             prompt=arguments.prompt,
             append=arguments.append,
+            strength=strength,
             seed=arguments.seed,
             takes=arguments.takes,
             progress=progress,
         )
         results = [save_song(model, *pair, whisper, progress) for pair in zip(takes, outputs, strict=True)]
     print(*best_first(results), sep="\n")
+
+
+def _song(arguments: Namespace, layout: Layout | None) -> generation.Take | OwnAudio:
+    read_audio_size(arguments.song)  # which refuses what is not audio
+    if read_attachment(arguments.song) is None:
+        return OwnAudio.of(arguments, layout)
+    take = generation.load_take(arguments.song)
+    if arguments.lyrics or arguments.language:
+        raise MusicLayoutError(
+            f"{arguments.song} is a take, and has its own lyrics and language. Edit them in --layout."
+        )
+    if not arguments.model and take.model_name not in MODEL_NAMES:
+        raise MusicLayoutError(f"{arguments.song} was made by {take.model_name}. Give its path with --model.")
+    arguments.model = arguments.model or take.model_name
+    return take

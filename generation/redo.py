@@ -22,6 +22,7 @@ from .flow_matching import Kept
 from .guide import cover, require_own_guide
 from .loop_region import close_region
 from .render import play, require_own_weights
+from .repainting import Repainting
 from .revision import Revision, revise
 from .rewriting import FrameMap, frame_map, rewritten, taken_over
 from .settings import take_seeds
@@ -39,6 +40,7 @@ def redo(
     parts: Collection[str] = (),
     prompt: str | Request = "",
     append: str = "",
+    strength: float = 1.0,
     seed: int = 0,
     takes: int = 1,
     progress: Progress = no_progress,
@@ -47,10 +49,11 @@ def redo(
 
     New music is written for the `sections` (ids, labels or families), or only for their `parts` (instruments, or
     "melody"). Those sections, or else all, are played as another `prompt` has it. `append` lists sections to add:
-    "verse, chorus".
+    "verse, chorus". On ACE-Step, a `strength` under 1 makes a looser cover, with or without another prompt.
     Each version after the first is rendered when it is asked for, so going through many takes the memory of one or two.
     """
-    revision = revise(take, layout, sections, parts, prompt, append)
+    take = replace(take, settings=replace(take.settings, strength=strength))
+    revision = revise(take, layout, sections, parts, prompt, append, covers=strength < 1)
     versions = remake(model, take, revision, take_seeds(seed, takes), progress)
     log.warning("%s", revision.as_text())
     return versions
@@ -58,6 +61,8 @@ def redo(
 
 def remake(model: Model, take: Take, revision: Revision, seeds: Sequence[int], progress: Progress) -> Sequence[Take]:
     """A version for each seed."""
+    if take.codes.conditions.is_recording and not revision.loop:
+        return _remade_recording(model, Repainting(model, take, revision, progress), seeds, progress)
     require_own_weights(model, take)
     require_own_guide(model, take.codes)
     frames, clips = frame_map(model, take.codes, revision), revision.clips()
@@ -74,6 +79,14 @@ def remake(model: Model, take: Take, revision: Revision, seeds: Sequence[int], p
             codes = replace(codes, indices=taken_over(take.codes.indices, kept, codes.indices))
         latents = _repainted(model, take, codes, frames.sources, is_kept, progress)
         return played_again(model, take, codes, latents, progress, splice)
+
+    return _LazyTakes(version, len(seeds))
+
+
+def _remade_recording(model: Model, repainting: Repainting, seeds: Sequence[int], progress: Progress) -> Sequence[Take]:
+    @torch.no_grad()
+    def version(index: int) -> Take:
+        return played_again(model, repainting.take, *repainting.version(seeds[index]), progress, repainting.splice)
 
     return _LazyTakes(version, len(seeds))
 

@@ -90,8 +90,12 @@ def revise(
     parts: Collection[str] = (),
     prompt: str | Request = "",
     append: str = "",
+    covers: bool = False,
 ) -> Revision:
-    """Refuses a redo that would change nothing, or that names some sections and would replace them all."""
+    """Refuses a redo that would change nothing, or that names some sections and would replace them all.
+
+    With `covers`, the named sections, or else all, are played again even under their own prompt.
+    """
     old, new, conditions = take.layout, completed_layout(layout or take.layout, take), take.codes.conditions
     if append.strip():
         new = completed_layout(extended(new, append), take)
@@ -110,7 +114,7 @@ def revise(
             f"Redoing {', '.join(named)} would replace the whole song, because {_why_nothing_is_kept(old, new)}. "
             "Start from the take's own layout. To make all of it again, name no sections."
         )
-    recaptioned = set(chosen or new.sections) if is_recaptioned else set()
+    recaptioned = set(chosen or new.sections) if is_recaptioned or covers else set()
     kept = sounding_as_before(old, new, sources) - recaptioned - renewed.keys()
     revision = Revision(old, new, conditions, loop, sources, kept, named, renewed, recaptioned)
     befores = [sources[each].section if each in kept and revision.is_whole(each) else None for each in new.sections]

@@ -4,12 +4,13 @@ The reference takes the mean of the VAE's posterior, as we do, and starts from o
 """
 
 from dataclasses import replace
+from functools import cache
 
 import pytest
 import torch
 from diffusers.models.autoencoders.autoencoder_oobleck import OobleckDiagonalGaussianDistribution
 
-from musiclayout.generation import Recording, RenderSettings, render, stems_of, take_from_audio
+from musiclayout.generation import Recording, RenderSettings, redo, render, stems_of, take_from_audio
 from musiclayout.generation.settings import derive_seed
 from musiclayout.layout import Layout, Role, Section
 from musiclayout.planning import read_request
@@ -25,6 +26,7 @@ LAYOUT = Layout(
 )
 CAPTION, LYRICS, STEPS = "Warm soul with a Rhodes piano.", "[Verse]\nHold on to the morning", 4
 SIZES = pytest.mark.parametrize("size", ["2b", "xl"], ids=["turbo", "xl-sft with APG"])
+pipeline_of = cache(references.pipeline)
 
 
 @pytest.fixture
@@ -46,7 +48,7 @@ def theirs(qwen_tokenizer_folder, monkeypatch):
             "guidance_scale": model.defaults.guidance[-1],
             "shift": model.defaults.shift,
         }
-        return references.pipeline(model, qwen_tokenizer_folder)(
+        return pipeline_of(model, qwen_tokenizer_folder)(
             **settings | task,
             latents=noise,
             output_type="latent",
@@ -64,6 +66,46 @@ def recorded(model):
         model, Recording("song", audio, 48000), read_request(CAPTION, lyrics=LYRICS), LAYOUT, language="en"
     )
     return replace(take, settings=replace(take.settings, steps=STEPS))
+
+
+def repainted(theirs, model, audio, start_s, end_s, sentences):
+    """With the step that upstream has and diffusers lacks: frames outside the span are the noised source."""
+
+    def injected(x, step, noise, pipeline):
+        source, _ = pipeline.prepare_src_latents("cpu", torch.float32, src_audio=audio)
+        kept = source.lerp(noise, pipeline.scheduler.sigmas[step + 1])
+        kept[:, round(25 * start_s) : 25 * end_s] = x[:, round(25 * start_s) : 25 * end_s]
+        return kept
+
+    span = {"task_type": "repaint", "repainting_start": start_s, "repainting_end": end_s}
+    return theirs(model, audio, derive_seed("repaint", 0, 5), injected, prompt=f"{CAPTION} {sentences}", **span)
+
+
+@SIZES
+def test_repaint(models, theirs, size):
+    take = recorded(models[size])
+    (ours,) = redo(models[size], take, sections="s1", seed=5)
+    expected = repainted(theirs, models[size], take.waveform, 2, 4, "This instrumental break features bass.")
+    references.assert_agrees(ours.latents[50:100], expected[50:100])
+    references.assert_agrees(ours.latents, expected)
+    references.assert_differs(ours.latents[50:100], take.latents[50:100])
+
+
+def test_extension_is_a_repaint_of_added_silence_and_of_the_old_ending(models, theirs):
+    take, added = recorded(models["2b"]), Section("s3", 6, 8, "outro", BASS, prompt="slowing")
+    (ours,) = redo(models["2b"], take, replace(LAYOUT, sections=(*LAYOUT.sections, added)), seed=5)
+    padded = torch.nn.functional.pad(take.waveform, (0, 2 * 48000))
+    sentences = "This outro features bass. This outro features bass; slowing."
+    references.assert_agrees(ours.latents, repainted(theirs, models["2b"], padded, 4, 8, sentences))
+
+
+@SIZES
+def test_cover(models, theirs, size):
+    take, seed = recorded(models[size]), derive_seed("noise", 0, 0, 5)
+    (ours,) = redo(models[size], take, prompt="Cold techno.", seed=5)
+    references.assert_agrees(
+        ours.latents, theirs(models[size], take.waveform, seed, task_type="cover", prompt="Cold techno.")
+    )
 
 
 def test_a_weaker_cover_goes_over_to_text_to_music_as_upstream_does(models, theirs):
