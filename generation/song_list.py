@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
@@ -20,13 +21,13 @@ _OTHER_NAMES = {
     **dict.fromkeys(("prompts", "caption"), "prompt"),
     **dict.fromkeys(("file", "filename", "file-name", "output"), "name"),
     **dict.fromkeys(("meter", "metre", "timesignature"), "time-signature"),
-    **dict.fromkeys(("note", "comment", "comments"), "notes"),
+    **dict.fromkeys(("note", "comment", "comments", "remarks"), "notes"),
     "length": "duration",
     "tempo": "bpm",
     "banned-instruments": "without",
 }
 _COMMON_COLUMNS = {*_OTHER_NAMES.values(), "seed", "takes", "lyrics", "key", "loop", "instruments", "events", "model"}
-_FREE_TEXT = ("prompt", "name", "lyrics", "title", "artist")  # never tidied, since any text may be meant
+_FREE_TEXT = ("prompt", "name", "lyrics", "title", "artist", "album")  # never tidied, since any text may be meant
 _FORMULA_ERROR = re.compile(r"#(REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!|N/A|ERROR!|SPILL!|#+)|Err:5\d\d")
 _CLOCK_TIME = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)(?: ?[AP]M)?")
 
@@ -153,11 +154,11 @@ def _find_header(text: str) -> _Header | None:
 
 
 def _is_song(cells: list[str], header: _Header) -> bool:
-    """Not an empty row, a remark, or the header again."""
+    """Not an empty row, a remark, a chat's code fence, or the header again."""
     pairs = zip_longest(header.columns, cells, fillvalue="")
     if not any(cell.strip() for column, cell in pairs if column != "notes"):
         return False
-    return not re.match(r"#(\s|$)", cells[0]) and list(map(column_name, cells)) != header.columns
+    return not re.match(r"#(\s|$)|```", cells[0]) and list(map(column_name, cells)) != header.columns
 
 
 def _row(number: int, cells: list[str], header: _Header, n_cells: int) -> Row:
@@ -172,10 +173,13 @@ def _row(number: int, cells: list[str], header: _Header, n_cells: int) -> Row:
             named[column] = value
             if _FORMULA_ERROR.fullmatch(value):
                 problem = f"{column} is {value}, which is a spreadsheet's error."
+    if re.fullmatch(r"(grand |sub)?totals?:?|sum", named.get("prompt", ""), re.IGNORECASE):
+        problem = "It looks like a row of totals, not a song."
     return Row(number, named, problem)
 
 
 def _tidied(column: str, cell: str) -> str:
+    cell = unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page or a Mac
     if protected := re.fullmatch(r'="([^"]*)"', cell):
         cell = protected[1]
     if column != "prompt" and cell.casefold() in ("-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "null", "nan"):

@@ -1,6 +1,7 @@
 """The names under which a list's songs are saved."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from .song_list import Row
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*%\x00-\x1f\x7f]+')  # by Windows, but for %, which ComfyUI expands
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
+_WORD = re.compile(f"[^\\s{re.escape(string.punctuation)}]+")  # \w would drop the vowel marks of Hindi or Thai
 _MOST_BYTES = 180
 _NAMING_WORDS = 6
 
@@ -21,7 +23,7 @@ def song_names(rows: Sequence[Row]) -> list[str]:
     taken, names = set(map(name_key, given)), []
     for row, name in zip(rows, given, strict=True):
         if not name:
-            words = re.findall(r"\w+", row.cells.get("prompt", "").lower())[:_NAMING_WORDS]
+            words = _WORD.findall(row.cells.get("prompt", "").lower())[:_NAMING_WORDS]
             name = first = _file_name(row.cells.get("title") or "-".join(words)) or "song"
             copy = 1
             while name_key(name) in taken:

@@ -19,8 +19,8 @@ SONGS = [{"name": "a", "prompt": "jazz, slow", "duration": "7.5"}, {"name": "b",
     [
         'name,prompt,duration\na,"jazz, slow",7.5\nb,"a ""hot"" café; loud",\n',
         '\ufeffName;Prompt;Length (s)\r\na;jazz, slow;7,5\r\nb;"a ""hot"" café; loud";\r\n;;\r\n',
-        'sep=;\nname;prompt;duration\na;jazz, slow;7,5\nb;"a ""hot"" café; loud"',
-        'File name\tPROMPT\t--duration\tNotes\ra\tjazz, slow\t7.5\task Kim\rb\ta "hot" café; loud\tn/a\r\t\t\tlater',
+        '```\nsep=;\nname;prompt;duration\na;jazz, slow;7,5\nb;"a ""hot"" café; loud"\n```',
+        'File name\tPROMPT\t--duration\tNotes\ra\tjazz,\xa0slow\t7.5\t?\rb\ta "hot" cafe\u0301; loud\tn/a\r\t\t\tlater',
         'Cues, "draft",\n\n,name,prompt,duration,#id\n0,a,"jazz, slow",="7.5",9\n\n1,b,"a ""hot"" café; loud",-,8',
         'name, prompt, duration\n# 1\na, "jazz, slow", 7.5,\nname, prompt, duration\nb, "a ""hot"" café; loud", ,\n',
     ],
@@ -46,6 +46,7 @@ def test_with_one_column_a_comma_is_the_prompts_own():
     [
         ("jazz, no drums,30", "more cells"),
         ("jazz, no drums,", "more cells"),
+        ("Total,30", "totals"),
         ("#REF!,30", "spreadsheet's error"),
         ("jazz,00:05:00", "Write it in seconds"),
         ("jazz,1:30:00 AM", "Write it in seconds"),
