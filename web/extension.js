@@ -74,7 +74,7 @@ app.registerExtension({
   },
 
   beforeRegisterNodeDef(_, definition) {
-    if (definition.name === "MusicLayoutSaveTake") addPlayer(definition);
+    if (["MusicLayoutSaveTake", "MusicLayoutExportAudio"].includes(definition.name)) addPlayer(definition);
   },
 
   getCustomWidgets: () => ({ MUSICLAYOUT_TIMELINE: addTimelineWidget }),
