@@ -1,7 +1,7 @@
 /** @file Sound that is played while the server is still making it. nodes/audition.py is the other end. */
 
 import { api } from "../../../scripts/api.js";
-import { SAMPLE_RATE, takeSpeakers } from "../timeline/speakers.js";
+import { SAMPLE_RATE, heardTime, takeSpeakers } from "../timeline/speakers.js";
 
 const MAX_CHUNKS = 5; // scheduled at a time, of up to four seconds each
 const LEAD_SAMPLES = 1024;
@@ -39,7 +39,8 @@ export class SoundStream {
     if (!this.#nReceived) return null;
     const [chunk] = this.#chunks;
     if (!chunk) return this.#nReceived / SAMPLE_RATE;
-    return chunk.offset / SAMPLE_RATE + Math.max(0, this.#context.currentTime - chunk.at / SAMPLE_RATE);
+    const waitS = Math.max(0, chunk.at / SAMPLE_RATE - this.#context.currentTime); // if the chunk came late
+    return Math.max(0, (chunk.offset - chunk.at) / SAMPLE_RATE + heardTime() + waitS);
   }
 
   stop(problem = null) {

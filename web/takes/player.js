@@ -1,7 +1,7 @@
 /** @file Playing one take at a time. Web Audio, unlike an audio element, loops without a gap and stops on the sample. */
 
 import { api } from "../../../scripts/api.js";
-import { takeSpeakers } from "../timeline/speakers.js";
+import { heardTime, takeSpeakers } from "../timeline/speakers.js";
 
 let context;
 let decoded = { url: null, buffer: null };
@@ -53,7 +53,7 @@ export class Playback {
   get positionS() {
     if (!this.#source) return this.#fromS;
     const { loop, buffer } = this.#source;
-    const seconds = this.#fromS + context.currentTime - this.#startedAtS;
+    const seconds = this.#fromS + Math.max(0, heardTime() - this.#startedAtS);
     return loop ? seconds % buffer.duration : Math.min(seconds, buffer.duration);
   }
 

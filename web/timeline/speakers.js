@@ -17,3 +17,6 @@ export function takeSpeakers(sound) {
   context.resume();
   return context;
 }
+
+/** The context's time of what is heard now. Wireless headphones are several frames of the picture behind it. */
+export const heardTime = () => context.currentTime - (context.outputLatency ?? 0);
