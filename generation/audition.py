@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from ..audio.editing.level import fade_out, gain_under_ceiling
-from ..layout import MAX_SECTIONS, Layout, SettledLayout, bar_seconds
+from ..layout import MAX_SECTIONS, Layout, Marker, SettledLayout, bar_seconds
+from ..layout.hits import accents
 from ..layout.region import split_at
 from ..models.interface import Excerpt, Model
 from ..models.progress import no_progress
@@ -57,7 +58,11 @@ def _part(layout: SettledLayout, chosen: slice) -> SettledLayout:
         replace(section, start_s=exact(section.start_s) - origin_s, end_s=exact(section.end_s) - origin_s)
         for section in layout.sections[chosen]
     )
-    return replace(layout, sections=tuple(sections))
+    end_s = layout.sections[chosen][-1].end_s
+    played = {exact(each.time_s) - origin_s: each.is_sting for each in accents(layout) if each.time_s < end_s}
+    hits = tuple(Marker(time_s) for time_s, is_sting in played.items() if time_s >= 0 and not is_sting)
+    sting_s = next((max(0, time_s) for time_s, is_sting in played.items() if is_sting), None)
+    return replace(layout, sections=tuple(sections), hits=hits, sting_s=sting_s)
 
 
 def _in_short_sections(layout: SettledLayout) -> SettledLayout:
@@ -68,6 +73,8 @@ def _in_short_sections(layout: SettledLayout) -> SettledLayout:
         for section in layout.sections
         for step in range(1, math.ceil((section.duration_s - bar_s / 2) / step_s))
     ]
+    sting_s = next((each.time_s for each in accents(layout) if each.is_sting), math.inf)
+    cuts_s = [cut_s for cut_s in cuts_s if cut_s < sting_s]  # a sting ends only the last section
     for cut_s in cuts_s[: MAX_SECTIONS - len(layout.sections)]:
         layout = split_at(layout, cut_s).settled()
     return _part(layout, slice(None))

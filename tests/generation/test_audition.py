@@ -6,6 +6,7 @@ import torch
 from musiclayout.audio.editing.level import CEILING
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation.audition import audition
+from musiclayout.layout import Marker
 
 from ..songs import FULL, QUIET, SONG, section, song
 
@@ -45,6 +46,18 @@ def test_rests_and_slivers_keep_their_times(mini):
     waveform = heard(mini, "rock", replace(layout, key=None), 0, 2)
     assert waveform.shape[1] == round(8.15 * RATE)
     assert waveform[:, 6 * RATE : round(6.85 * RATE)].abs().max() < 0.005 < 0.02 < waveform[:, 7 * RATE :].std()
+
+
+def test_hits_and_the_sting_keep_their_times_when_playing_starts_late(mini):
+    spans = [(0, 8), (8, 12), (12, 16), (16, 24)]
+    layout = song(*(section(f"s{n}", start, end, "verse", QUIET) for n, (start, end) in enumerate(spans)))
+    plain, accented = (
+        heard(mini, "", each, 1, 3)[0].view(-1, RATE // 10).std(1)
+        for each in (layout, replace(layout, hits=(Marker(3), Marker(13.3)), sting_s=17.2))
+    )
+    gains = accented / plain
+    assert sorted(gains[:100].topk(8).indices.tolist())[0] == 53 and gains[:50].std() < 0.01
+    assert gains[92] > 1.3 * gains[0] and gains[130:140].max() < 0.2 * gains[0]
 
 
 def test_a_layout_too_long_for_a_run_is_refused(mini):
