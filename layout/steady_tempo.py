@@ -8,18 +8,18 @@ from .region import SAME_TIME_S, bar_length_s, beat_length_s, is_on_a_point, own
 from .structure import Layout, Section
 from .time import MAX_BPM, MIN_BPM
 
-_HEARD_BEND = 0.02
-_SMALL_BEND = 0.005
+_SHOWN_BEND = 0.035  # more than a plan takes on to keep a time that was asked for
+_HEARD_BEND, _SMALL_BEND = 0.02, 0.005
 _LARGEST_CHANGE = 0.08  # of the tempo
 _BPM_STEP = 0.1
 
 
 def bent_bpm(layout: Layout, section: Section) -> float | None:
     """The tempo that the section is played at, if that can be told from the layout's."""
-    if not (layout.bpm and (beat_s := beat_length_s(layout))):
+    if not (layout.bpm and (beat_s := beat_length_s(layout)) and layout.index_of(section) < len(_with_beats(layout))):
         return None
     ratio = beat_s / own_beat_s(section.duration_s, beat_s)
-    return layout.bpm * ratio if abs(ratio - 1) > _HEARD_BEND else None
+    return layout.bpm * ratio if abs(ratio - 1) > _SHOWN_BEND else None
 
 
 def steadied(layout: Layout) -> Layout:
@@ -28,10 +28,13 @@ def steadied(layout: Layout) -> Layout:
     Those that stay are the start, the end, the edges of rests, and boundaries on a cut, a marker or a hit. A layout
     that is steady, or that this cannot make steadier, comes back as it is.
     """
-    if not (layout.bpm and any(bent_bpm(layout, section) for section in layout.sections)):
+    if not (layout.bpm and (beat_s := beat_length_s(layout))):
         return layout
-    runs = [[layout.sections[0]]]
-    for before, section in pairwise(layout.sections):
+    beaten = _with_beats(layout)
+    if (old := _worst_bend([each.duration_s for each in beaten], beat_s)) <= _HEARD_BEND:
+        return layout
+    runs = [[beaten[0]]]
+    for before, section in pairwise(beaten):
         if section.start_s - before.end_s > SAME_TIME_S or is_on_a_point(layout, section.start_s):
             runs.append([])
         runs[-1].append(section)
@@ -39,14 +42,20 @@ def steadied(layout: Layout) -> Layout:
 
     n_steps = round(_LARGEST_CHANGE * layout.bpm / _BPM_STEP)
     others = (round(layout.bpm + step * _BPM_STEP, 1) for step in sorted(range(-n_steps, n_steps + 1), key=abs))
-    tempos = [layout.bpm, *(bpm for bpm in others if MIN_BPM <= bpm <= MAX_BPM)]
-    beat_at_one_bpm_s = layout.bpm * (beat_length_s(layout) or 0)
-    bpm = min(tempos, key=lambda each: max(_SMALL_BEND, _worst_bend(lengths_s, beat_at_one_bpm_s / each)))
+    beats_s = {bpm: beat_s * layout.bpm / bpm for bpm in (layout.bpm, *others) if MIN_BPM <= bpm <= MAX_BPM}
+    bpm = min(beats_s, key=lambda each: max(_SMALL_BEND, _worst_bend(lengths_s, beats_s[each])))
 
-    sections = tuple(each for run in runs for each in _on_beats(layout, run, beat_at_one_bpm_s / bpm))
-    old = _worst_bend([each.duration_s for each in layout.sections], beat_at_one_bpm_s / layout.bpm)
-    new = _worst_bend([each.duration_s for each in sections], beat_at_one_bpm_s / bpm)
-    return replace(layout, bpm=bpm, sections=sections) if new < old - _SMALL_BEND else layout
+    sections = [each for run in runs for each in _on_beats(layout, run, beats_s[bpm])]
+    if _worst_bend([each.duration_s for each in sections], beats_s[bpm]) > old - _SMALL_BEND:
+        return layout
+    return replace(layout, bpm=bpm, sections=(*sections, *layout.sections[len(beaten) :]))
+
+
+def _with_beats(layout: Layout) -> tuple[Section, ...]:
+    """A last section that starts with the sting only rings out."""
+    *before, last = layout.sections
+    rings_out = before and layout.sting_s is not None and abs(layout.sting_s - last.start_s) < SAME_TIME_S
+    return tuple(before) if rings_out else layout.sections
 
 
 def _worst_bend(lengths_s: list[float], beat_s: float) -> float:
