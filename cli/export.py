@@ -13,16 +13,20 @@ from ..files import make_folder, read_text
 from ..generation.export import check_export_suffix, export_bytes, export_stems, summary_of
 from ..generation.export_settings import AUTO, DEFAULT_LUFS, ExportSettings
 from ..generation.mixing import mix_under
+from ..generation.processes import Processes
 from ..generation.songs import open_song
 from ..generation.sung_words import lrc_of, lyrics_to_time
 from ..layout import Layout
 from .export_options import add_ducking_arguments, add_export_arguments, chosen_export, with_ducking
 from .layouts import read_any_layout
-from .model_choice import add_model_arguments
+from .model_choice import add_model_arguments, load_chosen_model
 from .outputs import Output, add_output, checked_outputs, protect_inputs
+from .own_audio import chosen_recording, holds_a_take
 from .progress import terminal_progress
 from .takes import MIDI_SUFFIXES, load_model_of
 from .words import add_language_argument, add_whisper_argument, load_whisper
+
+_EXTRACTOR = "ace-step-1.5-base"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -89,10 +93,20 @@ def _refuse_idle_options(arguments: Namespace, settings: ExportSettings, suffix:
 
 
 def _write_stems(arguments: Namespace, settings: ExportSettings) -> None:
-    take, suffix = generation.load_take(arguments.song), f".{arguments.format or 'wav'}"
+    song = (
+        generation.load_take(arguments.song)
+        if holds_a_take(arguments.song)
+        else chosen_recording(arguments, _EXTRACTOR)
+    )
+    suffix = f".{arguments.format or 'wav'}"
     make_folder(arguments.output)
     with terminal_progress() as progress:
-        stems = generation.stems_of(load_model_of(take, arguments, progress), take, progress)
+        if isinstance(song, generation.Take):
+            take, model = song, load_model_of(song, arguments, progress)
+        else:
+            model = load_chosen_model(arguments, Processes(arguments.device), progress)
+            take = generation.take_from_audio(model, song, progress=progress)
+        stems = generation.stems_of(model, take, progress)
     paths = {name: arguments.output / f"{name}{suffix}" for name in stems}
     for path in paths.values():
         protect_inputs(Namespace(**vars(arguments) | {"output": path}))

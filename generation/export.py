@@ -145,7 +145,8 @@ class _Master:
         self.ceiling_dbtp = CEILING_DBTP - _CODING_HEADROOM_DB * self.is_lossy
         # A target that was asked for is met by the file. The default one would undo the ducking, so it comes first.
         self.meets_after_ducking = not isinstance(settings.lufs, str)
-        default = DEFAULT_LUFS if settings.lufs == AUTO and isinstance(song, Take) else None
+        is_generated = isinstance(song, Take) and not song.codes.conditions.is_recording
+        default = DEFAULT_LUFS if settings.lufs == AUTO and is_generated else None
         self.lufs = default if isinstance(settings.lufs, str) else settings.lufs
 
     def curve(self, ceiling_dbtp: float, make_up_lu: float = 0) -> np.ndarray:

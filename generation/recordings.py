@@ -28,6 +28,7 @@ from .take import Codes, Take
 log = logging.getLogger(__name__)
 _ROUNDING_S = 0.5  # the paper's text gives whole seconds
 _SILENT_SHARE = 0.03  # -30 dB
+_MOST_CLIPPED_SHARE = 0.01
 
 
 @torch.no_grad()
@@ -72,7 +73,7 @@ def audio_editor(model: Model) -> EditsAudio:
 
 def cannot_encode(model_name: str) -> MusicLayoutError:
     return MusicLayoutError(
-        f"{model_name} cannot encode audio, so it cannot redo, extend or cover a recording. "
+        f"{model_name} cannot encode audio, so it cannot redo, extend, cover or separate a recording. "
         "Use an ACE-Step model, such as ace-step-1.5-turbo."
     )
 
@@ -106,9 +107,13 @@ def to_the_end(recording: Recording, layout: Layout) -> Layout:
 def _as_played_by(model: Model, recording: Recording) -> Tensor:
     n_samples = round(recording.duration_s * model.sample_rate)
     waveform = resample(recording.waveform, recording.sample_rate, model.sample_rate)[:, :n_samples]
-    # A loud master passes full scale between its samples, and an MP3 does as it is decoded.
-    if (gain := gain_under_ceiling(waveform, 1.0)) < 1:
-        log.warning(
-            "%s peaks over full scale, so it is turned down by %.2f dB.", recording.title, -20 * math.log10(gain)
-        )
-    return waveform.expand(2, -1) * gain
+    waveform = waveform.expand(2, -1)
+    # A loud master passes full scale here and there once it is decoded or resampled. Players clip that, and it keeps
+    # the level. Audio that is far over was never meant for full scale.
+    if torch.count_nonzero(waveform.abs() > 1) <= _MOST_CLIPPED_SHARE * waveform.numel():
+        return waveform.clamp(-1, 1).contiguous()
+    gain = gain_under_ceiling(waveform)
+    log.warning(
+        "Much of %s is over full scale, so it is turned down by %.1f dB.", recording.title, -20 * math.log10(gain)
+    )
+    return (waveform * gain).contiguous()

@@ -276,7 +276,14 @@ class AceStepModel(Model):
         """The posterior's mean [frames, 64] of 48 kHz stereo that is a whole number of frames long."""
         n_frames = waveform.shape[1] // SAMPLES_PER_FRAME
         posterior = torch.empty(2 * LATENT_CHANNELS, n_frames, 1)
-        run_vae(self.stages, "vae_encoder", waveform, posterior, [range(n_frames)], progress)
+        run_vae(
+            self.stages,
+            "vae_encoder",
+            waveform,
+            posterior,
+            [range(n_frames)],
+            lambda _, done, total: progress("encode", done, total),
+        )
         return posterior[:LATENT_CHANNELS, :, 0].T
 
     def encode_timbre(self, waveform: Tensor, sample_rate: int) -> Tensor:

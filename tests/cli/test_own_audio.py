@@ -7,6 +7,7 @@ import torch
 from musiclayout.cli import main
 from musiclayout.generation import compose, load_take, render
 from musiclayout.layout import read_layout, write_layout
+from musiclayout.models.acestep import model as ace_step
 
 from ..random_checkpoints import write_checkpoints
 from ..songs import SONG, song
@@ -60,10 +61,31 @@ def test_a_prompt_alone_covers_it(model, audio):
     assert not new.waveform[:, :RATE].equal(audio[:, :RATE])
 
 
+def test_the_base_model_gives_its_stems(audio, tmp_path, monkeypatch):
+    defaults = ace_step.defaults_for("base")
+    monkeypatch.setattr(ace_step, "defaults_for", lambda variant: replace(defaults, steps=1))
+    write_checkpoints(tmp_path / "models", "split", variant="base")
+    soundfile.write("song.wav", audio[:, : 8 * RATE].T, RATE, "PCM_24")
+    assert (
+        main(["export", "song.wav", "--stems", "--model", "ace-step-1.5-base", "--models", "models", "-o", "stems"])
+        == 0
+    )
+    stems = {path.stem: soundfile.read(path)[0].T for path in (tmp_path / "stems").iterdir()}
+    assert stems.keys() >= {"vocals", "remainder"}
+    total, mix = sum(stems.values()), audio[:, : 8 * RATE].numpy()
+    assert abs(total * mix.std() / total.std() - mix).max() < 1e-4  # noise from random weights has them all turned down
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [([], "such as --model ace-step-1.5-turbo"), (["--model", "mini"], "mini cannot encode audio")],
+    [
+        ("-o new.wav", "such as --model ace-step-1.5-turbo"),
+        ("--model mini -o new.wav", "mini cannot encode audio"),
+        ("--model ace-step-1.5-xl-sft -o song.wav", "it is this command's song file"),
+        ("--model ace-step-1.5-xl-sft --sections coda -o new.wav", "Unknown section 'coda'"),
+    ],
 )
-def test_it_needs_a_model_that_encodes_audio(capsys, options, cause):
-    assert main(["redo", "song.wav", "--sections", "s0", *options, "-o", "new.wav"]) != 0
+def test_mistakes_are_refused_before_a_model_is_loaded(capsys, monkeypatch, options, cause):
+    monkeypatch.setattr("musiclayout.cli.model_choice.load_model", pytest.fail)
+    assert main(["redo", "song.wav", "--sections", "s0", *options.split()]) != 0
     assert cause in capsys.readouterr().err

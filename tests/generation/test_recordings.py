@@ -69,6 +69,12 @@ def test_mono_at_another_rate_and_over_full_scale_is_saved_unclipped(ace_step, t
     assert torch.allclose(load_take(tmp_path / "own.wav").waveform, take.waveform, atol=1e-6)
 
 
+def test_a_few_peaks_over_full_scale_do_not_change_the_level(ace_step):
+    loud = AUDIO[:, : 4 * RATE].clone()
+    loud[:, ::1000] = 1.3
+    assert take_from_audio(ace_step, Recording("song", loud, RATE), layout=song(A, B)).waveform.equal(loud.clamp(max=1))
+
+
 def test_each_named_span_is_repainted_under_its_own_sentence_and_the_rest_keeps_its_samples(ace_step, own, told):
     first, second = redo(ace_step, own, sections="a,c", takes=2)
     assert has_own(first, 2.7, 3.85) and not has_own(first, 0, 2) and not has_own(first, 4, 9)
