@@ -89,7 +89,7 @@ class PromptList(io.ComfyNode):
             raise MusicLayoutError("\n".join(text))
         songs = songs or [_empty_song()]
         if unused := _unused_columns(rows, cls.hidden.prompt, cls.hidden.unique_id):
-            text.append(f"These columns reach no node, so they have no effect: {', '.join(unused)}.")
+            text.append(f"These columns reached no node when the list was read: {', '.join(unused)}.")
         return io.NodeOutput(*([song[name] for song in songs] for name in _OUTPUTS), ui={"text": text})
 
 

@@ -7,7 +7,6 @@ process of its own.
 from functools import partial
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _DummyBackendModule, _setup_privateuseone_for_python_backend
 
 aten = torch.ops.aten
@@ -66,8 +65,8 @@ def _compute(operation, *args, **kwargs):
         return operation.decompose(*args, **kwargs)  # in inference mode these arrive whole
     PretendTensor.n_operations += 1
     _refuse_mixing(operation, args, kwargs)
-    wrappers = {id(each.contents): each for each in tree_leaves((args, kwargs)) if isinstance(each, PretendTensor)}
-    result = operation(*tree_map(_on_cpu, args), **tree_map(_on_cpu, kwargs))
+    wrappers = {id(each.contents): each for each in _leaves(args, kwargs) if isinstance(each, PretendTensor)}
+    result = operation(*_mapped(_on_cpu, args), **{name: _on_cpu(each) for name, each in kwargs.items()})
     if kwargs.get("device") == CPU or (operation.overloadpacket is aten.copy_ and args[0].is_cpu):
         return result
 
@@ -81,7 +80,7 @@ def _compute(operation, *args, **kwargs):
             return wrappers[id(value)]
         return PretendTensor(value)
 
-    return tree_map(wrap, result)
+    return _mapped(wrap, result)
 
 
 def _refuse_mixing(operation, args, kwargs):
@@ -91,11 +90,23 @@ def _refuse_mixing(operation, args, kwargs):
         if args[0].is_cpu:
             raise RuntimeError(f"{operation}: a tensor in main memory has indices or values on the device.")
         args = args[2:]
-    for each in tree_leaves((args, kwargs)):
+    for each in _leaves(args, kwargs):
         if isinstance(each, torch.Generator):
             raise RuntimeError(f"{operation}: a CPU's generator cannot draw on the device.")
         if isinstance(each, torch.Tensor) and each.is_cpu and each.ndim:
             raise RuntimeError(f"{operation}: expected all tensors to be on the same device.")
+
+
+def _leaves(args, kwargs):
+    for each in (*args, *kwargs.values()):
+        yield from each if isinstance(each, list | tuple) else [each]
+
+
+def _mapped(function, value):
+    """torch's own pytrees are slower."""
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(_mapped(function, each) for each in value)
+    return function(value)
 
 
 def _on_cpu(value):

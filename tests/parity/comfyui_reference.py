@@ -3,6 +3,7 @@
 import gc
 import re
 import sys
+from statistics import fmean
 from unittest.mock import patch
 
 import torch
@@ -124,6 +125,38 @@ def capacity_beside_a_forgotten_model(packages):
     model_management.load_models_gpu([ModelPatcher(network, cpu, cpu)])
     gc.collect()
     return {"loaded": model_management.loaded_models(), "capacity": ComfyPlacement().capacity_bytes()}
+
+
+def render_on_pretend_device(packages, checkpoint):
+    """ComfyUI's own memory manager decides what is on the device, with plenty of room and with next to none."""
+    from comfy import model_management as memory
+
+    sys.path += packages
+    from musiclayout.generation import RenderSettings, compose, load_model, render
+    from musiclayout.models.placement import GIB
+    from musiclayout.nodes.host import ComfyPlacement
+    from musiclayout.tests.pretend_device import DEVICE
+    from musiclayout.tests.songs import SHORT
+
+    def waveform(model):
+        return render(model, codes, RenderSettings(steps=2)).waveform
+
+    on_cpu = load_model(checkpoint, download=False, placement=ComfyPlacement())
+    (codes,) = compose(on_cpu, "pop", SHORT)
+    answers = {"cpu": waveform(on_cpu)}
+    memory.vram_state, memory.get_torch_device = memory.VRAMState.NORMAL_VRAM, lambda: DEVICE
+    memory.should_use_bf16 = lambda device: False
+    for name, n_free in (("resident", 8 * GIB), ("streamed", 2**20)):
+        memory.get_free_memory = lambda device=None, torch_free_too=False, n=n_free: (n, 0) if torch_free_too else n
+        model = load_model(checkpoint, download=False, placement=ComfyPlacement())
+        with torch.inference_mode():
+            compose(model, "pop", SHORT)
+            answers[name] = {"waveform": waveform(model)}
+        dit = model.stages.network("dit")
+        answers[name]["share"] = fmean(not weight.is_cpu for weight in dit.parameters())
+        memory.unload_all_models()
+        answers[name]["is_evicted"] = all(weight.is_cpu for weight in dit.parameters())
+    return answers
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def true_shapes(kind, **choice):
 
 
 @pytest.fixture(scope="module")
-def questions():
+def questions(models):
     small, generator = small_architecture(), torch.Generator().manual_seed(0)
     # ComfyUI's lyric and timbre encoders lack upstream's sliding window, so these inputs are shorter than it.
     inputs = {"noisy": (1701, 64), "context": (1701, 128), "text": (20, 8), "lyrics": (100, 8), "timbre": (100, 64)}
@@ -54,6 +54,11 @@ def questions():
         "merge_loras": {"sizes": SIZES, "tensors": DIT_FILE, "loras": LORAS, "strength": STRENGTH},
         "read_fp8": {"sizes": SIZES, "files": FP8_FILES},
         "capacity_beside_a_forgotten_model": {"packages": PACKAGES},
+        # Last, since the pretend device cannot be taken away again.
+        "render_on_pretend_device": {
+            "packages": PACKAGES,
+            "checkpoint": str(models["2b"].stages.parts["DiT"].files.path),
+        },
     }
 
 
@@ -151,3 +156,10 @@ def test_an_fp8_file_gives_the_weights_that_comfyui_reads(dit_weights, answers, 
 def test_another_packs_forgotten_model_is_no_obstacle(answers):
     answer = answers["capacity_beside_a_forgotten_model"]
     assert answer["loaded"] == [None] and answer["capacity"] > 0
+
+
+@pytest.mark.parametrize("room", ["resident", "streamed"])
+def test_comfyui_loads_streams_and_evicts_the_model_on_a_pretend_device(answers, room):
+    answer, on_cpu = (answers["render_on_pretend_device"][name] for name in (room, "cpu"))
+    assert (answer["share"] == 1) == (room == "resident") and answer["is_evicted"]
+    assert (answer["waveform"] - on_cpu).norm() < 0.05 * on_cpu.norm()

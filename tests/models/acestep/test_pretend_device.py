@@ -12,8 +12,8 @@ from ...random_checkpoints import write_checkpoints, write_layout_lm
 pytestmark = pytest.mark.skipif(not hasattr(torch._C, "_acc"), reason="this torch has no backends written in Python")
 PLACEMENTS = ("resident", "streamed", "apple", "8-bit")
 # Random weights spread the probability so thinly that rounding moves a draw, so only the others can be compared.
-SAMPLED = ("plan", "compose", "redo")
-COMPARED = ("guide", "render", "stems")
+SAMPLED = ("plan", "compose", "redo", "rearrange")
+COMPARED = ("guide", "render", "stems", "record", "repaint", "extend", "cover")
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,8 @@ from musiclayout.tests.pretend_device import DEVICE, PretendTensor
 ROLES = (Role.parse("drums:low:dense:high"), Role.parse("bass:low:med:med"))
 SECTIONS = (Section("s0", 0, 2, "verse", ROLES, lyrics="la la"), Section("s1", 2, 4, "chorus", ROLES[:1]))
 LAYOUT = Layout(SECTIONS, 120, "A minor", "4/4")
-FEW_STEPS = RenderSettings(steps=2)
+LONGER = replace(LAYOUT, sections=(*SECTIONS, Section("s2", 4, 6, "outro", ROLES[1:])))
+REARRANGED = replace(LAYOUT, sections=(SECTIONS[0], replace(SECTIONS[1], roles=ROLES[1:])))
 AUDIO = 0.1 * torch.randn(2, 4 * 48_000, generator=torch.Generator().manual_seed(0))
 PLACEMENTS = {
     "cpu": {"placement": Placement("cpu", torch.float32)},
@@ -33,8 +34,8 @@ PLACEMENTS = {
 }
 
 
-def paths(model, tuned, take):
-    """`take` is the CPU's, so that every placement starts from the same one. Each path gives tensors."""
+def paths(model, tuned, take, recorded):
+    """The takes are the CPU's, so that every placement starts from the same ones. Each path gives tensors."""
 
     def plan():
         return [torch.tensor(api.plan(each, "slow jazz", duration_s=4).duration_s) for each in (model, tuned)]
@@ -56,7 +57,26 @@ def paths(model, tuned, take):
     def stems():
         return list(api.stems_of(model, take).values())
 
-    return plan, compose, guide, render, redo, stems
+    def record():
+        return [take_of_recording(model).latents]
+
+    def repaint():
+        return [api.redo(model, recorded, sections=["s1"])[0].waveform]
+
+    def extend():
+        return [api.redo(model, recorded, LONGER)[0].waveform]
+
+    def cover():
+        return [api.redo(model, recorded, prompt="metal", strength=0.5)[0].waveform]
+
+    def rearrange():
+        return [api.redo(model, take, REARRANGED)[0].waveform]
+
+    return plan, compose, guide, render, redo, stems, record, repaint, extend, cover, rearrange
+
+
+def take_of_recording(model):
+    return api.take_from_audio(model, api.Recording("song", AUDIO, 48_000), "pop", LAYOUT)
 
 
 def outcome(path):
@@ -77,7 +97,7 @@ def planted_faults(load, take):
     def outcomes(owner, name, fault, placement):
         models = [load(**PLACEMENTS[each]) for each in ("cpu", placement)]
         with mock.patch.object(owner, name, fault):
-            return [outcome(lambda each=each: [api.render(each, take.codes, FEW_STEPS).waveform]) for each in models]
+            return [outcome(lambda each=each: [api.render(each, take.codes).waveform]) for each in models]
 
     return {
         "unfetched weight": outcomes(layers, "like", lambda weight, x: weight.to(x.dtype), "streamed"),
@@ -87,15 +107,18 @@ def planted_faults(load, take):
 
 def main(folder, file):
     def load(**options):
-        return load_model("ace-step-1.5-base", search_folders=[folder], download=False, **options)
+        model = load_model("ace-step-1.5-base", search_folders=[folder], download=False, **options)
+        model.defaults = replace(model.defaults, steps=2)
+        return model
 
     on_cpu = load(**PLACEMENTS["cpu"])
-    take = api.render(on_cpu, api.compose(on_cpu, "jazz", LAYOUT)[0], FEW_STEPS)
+    take = api.render(on_cpu, api.compose(on_cpu, "jazz", LAYOUT)[0])
+    recorded = take_of_recording(on_cpu)
     results = {"planted": planted_faults(load, take)}
     for name, options in PLACEMENTS.items():
         model, tuned, results[name] = load(**options), load(lm=folder / "tuned", **options), {}
-        model.defaults, PretendTensor.is_mps = replace(model.defaults, steps=2), name == "apple"
-        for path in paths(model, tuned, take):
+        PretendTensor.is_mps = name == "apple"
+        for path in paths(model, tuned, take, recorded):
             n_before = PretendTensor.n_operations
             with torch.inference_mode(name != "resident"):  # as in ComfyUI, and as on the command line
                 results[name][path.__name__] = outcome(path), PretendTensor.n_operations - n_before
