@@ -14,6 +14,7 @@ _COMMANDS = {
     "plan": "Plan a layout from a prompt.",
     "brief": "Print instructions from which any language model can write a layout.",
     "check": "Hear how well a song follows its layout, section by section, or validate a layout.",
+    "conform": "Stretch and mend a song slightly, so that it follows a layout.",
     "convert": "Write a layout in another format.",
     "redo": "Make some sections of a saved song again, and keep the rest.",
     "extract": "Find the layout of a recording, a video's sound or a MIDI file, or of each one in a folder.",

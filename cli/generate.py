@@ -11,6 +11,7 @@ from .. import generation
 from ..audio.files import read_audio
 from ..generation import ComposeSettings, Conditions, RenderSettings, Report, Whisper
 from ..generation.compose import compose_settled, settle_layout
+from ..generation.insisting import check_rounds, insisted
 from ..generation.processes import Processes, joined
 from ..generation.settings import parse_guidance, parse_steering, take_seeds
 from ..layout import Layout, SettledLayout
@@ -38,6 +39,8 @@ def _add_render_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--guidance", metavar="CODES,LYRICS,CAPTION", help="three scales; 1,1,1 is unguided")
     group.add_argument("--steps", type=int, metavar="N", help="of the renderer")
     group.add_argument("--render-seed", type=int, default=0, metavar="N", help="another performance of the same codes")
+    group.add_argument("--insist", type=int, default=0, metavar="N", help="redo failing sections, for up to N rounds")
+    group.add_argument("--no-conform", action="store_true", help="leave ACE-Step's timing and levels as they come")
     group.add_argument("--loop", action="store_true", help="whole bars that join end to start")
     group.add_argument(
         "--language",
@@ -82,7 +85,10 @@ class Job:
             language=arguments.language, loop=arguments.loop, steering=parse_steering(arguments.steering)
         )
         guidance = parse_guidance(arguments.guidance) if arguments.guidance else None
-        self.rendering = RenderSettings(guidance, arguments.steps, seed=arguments.render_seed)
+        self.rendering = RenderSettings(
+            guidance, arguments.steps, seed=arguments.render_seed, conform=not arguments.no_conform
+        )
+        check_rounds(arguments.insist)
         self.reference = read_audio(arguments.reference) if arguments.reference else None
 
     def make(
@@ -97,6 +103,7 @@ class Job:
         batch = compose_settled(model, conditions, layout, seeds, composing, progress)
         # One take at a time, so that memory does not grow with the batch.
         takes = (generation.render(model, codes, self.rendering, timbre=timbre, progress=progress) for codes in batch)
+        takes = (insisted(model, take, arguments.insist, whisper=whisper, progress=progress) for take in takes)
         return layout, processes.gather(
             [save_song(model, *pair, whisper, progress) for pair in zip(takes, processes.share(outputs), strict=True)]
         )

@@ -1,6 +1,7 @@
 """The Python API: plan, compose, render, check, redo, save and export."""
 
 from ..audio.analysis.report import Report
+from ..audio.editing.conforming.settings import ConformSettings
 from ..audio.metadata import MarkedAudio
 from ..audio.recording import Recording
 from ..models import load_model
@@ -8,9 +9,11 @@ from ..models.whisper import Whisper
 from ..planning.planner import plan
 from .compose import compose
 from .conditions import Conditions
+from .conforming import conform
 from .export import export
 from .export_settings import ExportSettings
 from .game_music import layers, stingers, with_intro_and_outro
+from .insisting import insist
 from .mixing import mix_under
 from .ranking import check, rank
 from .recordings import take_from_audio
@@ -26,6 +29,7 @@ __all__ = [
     "Codes",
     "ComposeSettings",
     "Conditions",
+    "ConformSettings",
     "ExportSettings",
     "MarkedAudio",
     "Recording",
@@ -36,8 +40,10 @@ __all__ = [
     "Whisper",
     "check",
     "compose",
+    "conform",
     "encode_timbre",
     "export",
+    "insist",
     "layers",
     "load_model",
     "load_take",

@@ -10,6 +10,7 @@ from ..audio.analysis.check import compare
 from ..audio.analysis.lyrics import word_findings
 from ..audio.analysis.report import Report
 from ..audio.files import read_attachment, read_audio_size
+from ..audio.marked_files import read_layout_in
 from ..audio.recording import LISTENING_RATE, Recording, read_for_listening
 from ..errors import MusicLayoutError
 from ..layout import Layout
@@ -50,11 +51,13 @@ def check(
 
 def stored_layout(path: Path) -> Layout:
     read_audio_size(path)  # a file that is not audio gets a message that says so
-    if read_attachment(path) is None:
+    if read_attachment(path) is not None:
+        return load_take(path).layout
+    if not (layout := read_layout_in(path)):
         raise MusicLayoutError(
             f"{path} is not a saved take, so it holds no layout. Give one (--layout), or find one with `extract`."
         )
-    return load_take(path).layout
+    return layout
 
 
 def rank(takes: Iterable[Take], whisper: Whisper | None = None) -> list[Take]:

@@ -17,6 +17,7 @@ from ..models.capabilities import HasParts
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
 from ..planning import Request
+from .conforming import in_step
 from .denoising import render_latents
 from .flow_matching import Kept
 from .guide import cover, require_own_guide
@@ -61,6 +62,7 @@ def redo(
 
 def remake(model: Model, take: Take, revision: Revision, seeds: Sequence[int], progress: Progress) -> Sequence[Take]:
     """A version for each seed."""
+    take = in_step(model, take, progress)
     if take.codes.conditions.is_recording and not revision.loop:
         return _remade_recording(model, Repainting(model, take, revision, progress), seeds, progress)
     require_own_weights(model, take)

@@ -1,21 +1,26 @@
 """From codes to audio."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from ..audio.editing.conforming import conform_audio
+from ..audio.editing.conforming.settings import Correction
 from ..audio.editing.level import fade_out, gain_under_ceiling
 from ..audio.editing.loop import close_loop
 from ..errors import MusicLayoutError
 from ..models.capabilities import GivesMidi, TakesTimbre
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
+from .conforming import AFTER_RENDER, describe, in_step
 from .denoising import render_latents, require_finite, with_defaults
 from .settings import RenderSettings
 from .take import Codes, Take
 
+log = logging.getLogger(__name__)
 _FADE_OUT_S = 0.3
 
 
@@ -33,9 +38,26 @@ def render(
         codes = replace(codes, conditions=replace(codes.conditions, timbre=timbre))
     settings = with_defaults(model, settings or RenderSettings())
     latents = render_latents(model, codes, settings, progress)
-    waveform = play(model, codes, latents, progress)
+    waveform, corrections = _finished(model, codes, model.decode(latents, codes.played_layout, progress), settings)
     gain = gain_under_ceiling(waveform)
-    return Take(codes, settings, latents, waveform.mul_(gain), model.sample_rate, gain, model.fingerprint, model.name)
+    take = Take(codes, settings, latents, waveform.mul_(gain), model.sample_rate, gain, model.fingerprint, model.name)
+    if not any(each.is_made for each in corrections):
+        return take
+    log.warning("Conformed the take with %s. %s", take.title, describe(corrections))
+    return replace(take, conformed_to=codes.layout)
+
+
+def _finished(
+    model: Model, codes: Codes, decoded: Tensor, settings: RenderSettings
+) -> tuple[Tensor, tuple[Correction, ...]]:
+    """A cover of the user's recording keeps that recording's timing, so it is not conformed."""
+    if model.keeps_time or not settings.conform or codes.conditions.is_recording:
+        return ended(model, codes, decoded), ()
+    require_finite(decoded, model, "audio")
+    loop, rate = codes.settings.loop, model.sample_rate
+    played = decoded[:, : round(codes.played_layout.duration_s * rate)]
+    result = conform_audio(played, rate, codes.layout, replace(AFTER_RENDER, loop=loop), has_overhang=loop)
+    return result.waveform if loop else ended(model, codes, result.waveform), result.corrections
 
 
 def encode_timbre(model: Model, waveform: Tensor, sample_rate: int) -> Tensor:
@@ -49,6 +71,7 @@ def midi_of(model: Model, take: Take) -> bytes:
     require_own_weights(model, take)
     if not isinstance(model, GivesMidi):
         raise no_midi(model.name)
+    take = in_step(model, take)
     n_frames = model.code_spans(take.layout)[-1].stop  # a loop's overhang is left out
     return model.midi(take.latents[:n_frames], take.codes.arranged_layout, take.codes.settings.loop)
 

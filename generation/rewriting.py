@@ -102,15 +102,14 @@ def rewritten(
         for section, chosen in codebooks.items():
             for codebook in chosen:
                 if section in revision.renewed and layout.prototype_of(section) not in revision.renewed:
-                    first_bar = _first_bar(layout, section, frames.spans[section])
-                    avoided[first_bar, codebook] = given[first_bar, codebook]
+                    span, rest = frames.spans[section], int(writer.rest_codes()[codebook])
+                    avoided[span, codebook] = _avoided(layout, section, given[span, codebook], rest)
                 given[frames.within([section]), codebook] = OPEN
         layout = _loosened(writer, before.indices, revision)
     is_new, written = given == OPEN, [given] * len(seeds)
     if is_new.any():
         code_seeds = [derive_seed("redo", old.seed, *old.redo_seeds, each) for each in seeds]
         played = played_layout(arranged(layout, arrangements), revision.loop)
-        avoided[avoided == writer.rest_codes()] = OPEN
         written = write_codes(writer, old.conditions, played, given, code_seeds, writing, progress, avoided)
     revised = replace(
         old, layout=revision.new, settings=settings, code_space=writer.code_space, arrangements=arrangements
@@ -121,9 +120,13 @@ def rewritten(
     ], is_new
 
 
-def _first_bar(layout: SettledLayout, section: Section, span: range) -> slice:
+def _avoided(layout: SettledLayout, section: Section, part: Tensor, rest: int) -> Tensor:
+    """A part that is written again should not open with the same notes, nor stay silent in a bar where it was."""
     share = min(1, bar_seconds(layout.bpm, layout.time_signature) / section.duration_s)
-    return slice(span.start, span.start + round(len(span) * share))
+    n_in_bar, avoided = max(1, round(len(part) * share)), torch.full_like(part, OPEN)
+    avoided[:n_in_bar] = part[:n_in_bar].masked_fill(part[:n_in_bar] == rest, OPEN)
+    avoided[::n_in_bar][[bool((bar == rest).all()) for bar in part.split(n_in_bar)]] = rest
+    return avoided
 
 
 def played_arrangements(model: Model, writer: HasParts, take: Take) -> dict[str, Arrangement]:

@@ -12,6 +12,7 @@ from ..layout.arrangement import Arrangement
 from ..models.capabilities import HasParts
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
+from .conforming import in_step
 from .looping import played_layout
 from .redo import played_again
 from .render import require_own_weights
@@ -36,7 +37,8 @@ def cut_score(
 
     Each section of `layout` has the roles of the one old section that it is cut from.
     """
-    scored, old = _with_parts(model, take), take.codes
+    scored, take = _with_parts(model, take), in_step(model, take, progress)
+    old = take.codes
     starts_s, ends_s = np.array(spans_s).T
     reached_s = np.cumsum([0, *(ends_s - starts_s)])
 

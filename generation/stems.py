@@ -8,6 +8,7 @@ from ..errors import MusicLayoutError
 from ..models.capabilities import ExtractsStems, PlaysStems
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
+from .conforming import in_step
 from .denoising import require_finite
 from .flow_matching import sample, schedule
 from .guidance import Guidance
@@ -22,6 +23,7 @@ REMAINDER = "remainder"
 @torch.no_grad()
 def stems_of(model: Model, take: Take, progress: Progress = no_progress) -> dict[str, Tensor]:
     """Waveforms like the take's, by name. They add up to it, so one of them alone may peak higher than it does."""
+    take = in_step(model, take, progress)
     if isinstance(model, PlaysStems):
         return _played(model, take, progress)
     return _extracted(model, take, progress)

@@ -63,10 +63,12 @@ class Take:
     fingerprint: str  # of the weights that rendered it
     model_name: str
     loop_sections: tuple[str, str] | None = None  # the ids of the first and last of a loop region
+    conformed_to: SettledLayout | None = None  # set while the codes and latents are those from before conforming
+    insisted: int = 0  # the number of rounds that it took to make it
 
     @property
     def layout(self) -> SettledLayout:
-        return self.codes.layout
+        return self.conformed_to or self.codes.layout
 
     @property
     def loop_s(self) -> tuple[float, float] | None:
@@ -87,5 +89,9 @@ class Take:
         facts = [f"seed {self.codes.seed}"]
         if self.settings.seed:
             facts.append(f"render seed {self.settings.seed}")
+        if not self.settings.conform:
+            facts.append("no conform")
+        if self.insisted:
+            facts.append(f"insist {self.insisted}")
         facts += [f"redo seed {seed}" for seed in self.codes.redo_seeds]
         return ", ".join([*facts, f"guidance {','.join(f'{scale:g}' for scale in self.settings.guidance)}"])

@@ -57,6 +57,8 @@ class _Record(BaseModel):
     is_recording: bool = False
     arrangements: dict[str, Arrangement] = {}
     loop_sections: tuple[str, str] | None = None
+    conformed_to: str | None = None  # the layout that the audio follows, while `layout` is that of the codes
+    insisted: int = 0
 
 
 def check_audio_suffix(path: Path) -> None:
@@ -89,7 +91,7 @@ def load_take(path: str | Path) -> Take:
         raise MusicLayoutError(
             f"{path} holds no take. Use the file as MusicLayout saved it: other programs drop that part."
         )
-    record, layout, tensors = _unpack(packed, path)
+    record, layout, conformed_to, tensors = _unpack(packed, path)
     if size != (2, record.n_samples, record.sample_rate):
         raise MusicLayoutError(
             f"The audio of {path} was cut or converted after it was saved, so its take no longer fits."
@@ -123,6 +125,8 @@ def load_take(path: str | Path) -> Take:
         renderer.fingerprint,
         renderer.name,
         record.loop_sections,
+        conformed_to,
+        record.insisted,
     )
 
 
@@ -133,7 +137,7 @@ def saved_take(path: Path) -> Take | None:
     return None
 
 
-def _unpack(packed: bytes, path: Path) -> tuple[_Record, SettledLayout, dict[str, Tensor]]:
+def _unpack(packed: bytes, path: Path) -> tuple[_Record, SettledLayout, SettledLayout | None, dict[str, Tensor]]:
     damaged = MusicLayoutError(f"The take inside {path} is damaged.")
     if packed[-4:] != _checksum(packed[:-4]):
         raise damaged
@@ -145,8 +149,9 @@ def _unpack(packed: bytes, path: Path) -> tuple[_Record, SettledLayout, dict[str
         if (version := stored["version"]) == FORMAT_VERSION:
             record = _Record.model_validate(stored)
             layout = parse_layout(record.layout).settled()
-            if _agree(record, layout, tensors["codes"], tensors["latents"]):
-                return record, layout, tensors
+            conformed_to = parse_layout(record.conformed_to).settled() if record.conformed_to else None
+            if _agree(record, conformed_to or layout, tensors["codes"], tensors["latents"]):
+                return record, layout, conformed_to, tensors
     except (SafetensorError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise damaged from error
     if version == FORMAT_VERSION:
@@ -195,6 +200,8 @@ def _pack(take: Take) -> bytes:
         is_recording=conditions.is_recording,
         arrangements=dict(codes.arrangements),
         loop_sections=take.loop_sections,
+        conformed_to=to_json(take.conformed_to) if take.conformed_to else None,
+        insisted=take.insisted,
         gain=take.gain,
         sample_rate=take.sample_rate,
         n_samples=take.waveform.shape[1],

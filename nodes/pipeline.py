@@ -3,6 +3,7 @@
 from comfy_api.latest import io
 
 from ..generation.compose import compose
+from ..generation.insisting import MAX_ROUNDS, insisted
 from ..generation.redo import redo
 from ..generation.render import encode_timbre, render
 from ..generation.settings import (
@@ -187,6 +188,20 @@ class Render(io.ComfyNode):
                     **ADVANCED,
                 ),
                 io.Audio.Input("reference_audio", optional=True, tooltip="ACE-Step takes its timbre from this."),
+                io.Boolean.Input(
+                    "conform",
+                    default=RenderSettings.conform,
+                    tooltip="Put ACE-Step's section starts on time, and mend its rests, levels and ending.",
+                    **ADVANCED,
+                ),
+                io.Int.Input(
+                    "insist",
+                    default=0,
+                    min=0,
+                    max=MAX_ROUNDS,
+                    tooltip="Make each section that fails the check again, up to this many times.",
+                    **ADVANCED,
+                ),
             ],
             outputs=[TakeSocket.Output("take", is_output_list=True), io.Audio.Output("audio", is_output_list=True)],
         )
@@ -201,18 +216,21 @@ class Render(io.ComfyNode):
         shift: OrAuto = AUTO,
         sweep: str = "",
         reference_audio: dict | None = None,
+        conform: bool = RenderSettings.conform,
+        insist: int = 0,
         **scales: OrAuto,
     ) -> io.NodeOutput:
         asked = [number_unless_auto(name, scales[name], can_be_zero=True) for name in _SCALES]
         a, b, c = (own if scale is None else scale for scale, own in zip(asked, model.defaults.guidance, strict=True))
         guidances = parse_sweep(sweep) or [(a, b, c)]
         schedule = count_unless_auto("steps", steps), number_unless_auto("shift", shift)
-        settings = [RenderSettings(guidance, *schedule, seed) for guidance in guidances]
+        settings = [RenderSettings(guidance, *schedule, seed, conform=conform) for guidance in guidances]
         timbre = None
         if reference_audio:
             timbre = encode_timbre(model, reference_audio["waveform"][0], reference_audio["sample_rate"])
         with notices() as text:
             takes = [render(model, codes, each, timbre=timbre, progress=NodeProgress()) for each in settings]
+            takes = [insisted(model, take, insist, progress=NodeProgress()) for take in takes]
         return io.NodeOutput(takes, [as_audio(take) for take in takes], ui={"text": text})
 
 
