@@ -1,6 +1,5 @@
 """Making a song follow its layout after it is rendered: conforming and insisting."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from comfy_api.latest import io
@@ -19,6 +18,12 @@ from .host import NodeProgress, notices
 from .inputs import ADVANCED, clips_of, whisper_input
 from .outputs import as_audio
 from .sockets import CATEGORY, LayoutSocket, ModelSocket, TakeSocket
+
+
+def _songs_of(song: Take | dict[str, Any] | None) -> list[OpenSong]:
+    if isinstance(song, Take):
+        return [song]
+    return [MarkedAudio(waveform, sample_rate) for _, waveform, sample_rate in clips_of(song)]
 
 
 class Conform(io.ComfyNode):
@@ -65,9 +70,7 @@ class Conform(io.ComfyNode):
         skip: str = "",
     ) -> io.NodeOutput:
         settings, progress = ConformSettings(stretch, parse_kinds(skip), loop), NodeProgress()
-        songs: Sequence[OpenSong]
-        songs = [song] if isinstance(song, Take) else [MarkedAudio(*clip[1:]) for clip in clips_of(song)]
-        results = []
+        songs, results = _songs_of(song), []
         with notices() as text:
             for done, each in enumerate(songs):
                 progress("check", done, len(songs))
