@@ -122,10 +122,14 @@ class Part:
     def read(self, name: str) -> Tensor:
         """The file's own pages, except that fp8 is widened to bf16."""
         stored = self._stored(name)
-        if name in self._scales:
-            scale = self.files.read(self._scales[name]).float().view(-1, *[1] * (stored.ndim - 1))
-            return (stored.float() * scale).bfloat16()
-        return stored.bfloat16() if stored.itemsize == 1 else stored
+        if stored.itemsize > 1 and name not in self._scales:
+            return stored
+        scale = self.files.read(self._scales[name]).float().flatten() if name in self._scales else torch.ones(1)
+        if stored.itemsize > 1 or len(scale) > 1:
+            return stored.float().mul(scale.view(-1, *[1] * (stored.ndim - 1))).bfloat16()
+        # A CPU looks up fp8's 256 values several times as fast as it converts them.
+        values = (torch.arange(256, dtype=torch.uint8).view(stored.dtype).float() * scale).bfloat16()
+        return values.index_select(0, stored.view(torch.uint8).flatten().int()).view(stored.shape)
 
     def _stored(self, name: str) -> Tensor:
         return self.files.read(self._keys[name]).view(self.shapes[name])

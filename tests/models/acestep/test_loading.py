@@ -150,6 +150,20 @@ def test_a_wrong_tensor_is_named(load_changed_dit, change, message):
         load_changed_dit(change)
 
 
+def test_fp8_with_a_scale_for_each_row(load_changed_dit, model):
+    weight = model.stages.parts["DiT"].read(GATE).float()
+    scales = weight.abs().amax(1, keepdim=True) / 448
+    rounded = (weight / scales).to(torch.float8_e4m3fn)
+    loaded, louder = (
+        load_changed_dit(
+            lambda file, n=n: file.update({GATE: rounded, f"{GATE}_scale": n * scales}), f"turbo{n}.safetensors"
+        )
+        for n in (1, 2)
+    )
+    torch.testing.assert_close(loaded.stages.parts["DiT"].read(GATE).float(), weight, rtol=0.07, atol=1e-4)
+    assert loaded.fingerprint != louder.fingerprint
+
+
 def test_a_lost_last_layer_is_noticed_at_a_published_width(load_changed_dit, monkeypatch):
     monkeypatch.setitem(architecture.DIT_DEPTHS, small_architecture().dit.block, 3)
     with pytest.raises(MusicLayoutError, match=r"lacks decoder\.layers\.2\."):
