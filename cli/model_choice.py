@@ -50,7 +50,7 @@ def load_chosen_model(arguments: Namespace, processes: Processes, progress: Prog
         soundfont=arguments.soundfont,
         lm=arguments.lm,
         variant=arguments.variant,
-        loras=[_lora(text) for text in arguments.lora],
+        loras=[parse_lora(text) for text in arguments.lora],
         search_folders=arguments.models,
         lm_int8=arguments.lm_int8,
         placement=processes.placement(trains) if trains or arguments.device or processes.count > 1 else None,
@@ -63,7 +63,7 @@ def load_for_training(arguments: Namespace, processes: Processes) -> Model:
         return load_chosen_model(arguments, processes, progress, trains=True)
 
 
-def _lora(text: str) -> Lora:
+def parse_lora(text: str) -> Lora:
     path, has_strength, strength = text.rpartition("=")
     if not has_strength or Path(text).exists():
         return Lora(text)

@@ -15,10 +15,11 @@ from ...generation.processes import Processes
 from ...generation.settings import take_seeds
 from ...generation.song_list import read_song_list
 from ...generation.song_names import name_key
+from ...models.acestep.vetting import check_lora
 from ...models.interface import Model
 from ...models.progress import Progress
 from ..generate import Job
-from ..model_choice import load_chosen_model
+from ..model_choice import load_chosen_model, parse_lora
 from ..takes import check_model_for_output, take_outputs
 from ..words import chosen_whisper, wants_words
 from .columns import Columns
@@ -172,3 +173,5 @@ def _check(arguments: Namespace) -> None:
     take_outputs(arguments)
     Job(arguments)
     check_model_for_output(arguments)
+    for text in arguments.lora:
+        check_lora(Path(parse_lora(text).path))

@@ -76,7 +76,7 @@ def test_all_rows_are_checked_first_and_a_bad_one_costs_only_itself(loads, capsy
 
     monkeypatch.setattr(generate.Job, "make", make)
     write_list(
-        "name,prompt,key,lyrics,model",
+        "name,prompt,key,lyrics,model,lora",
         "a,huge",
         "b,pop",
         "c,pop,H sharp",
@@ -85,13 +85,14 @@ def test_all_rows_are_checked_first_and_a_bad_one_costs_only_itself(loads, capsy
         "e,",
         "f,pop,,,nope",
         "g,jazz",
+        "h,pop,,,,gone=0.5",
     )
     assert main(BATCH) == 1
     printed = capsys.readouterr()
-    assert "rows need mending: 2, 4, 5, 6, 7, 8." in printed.err
+    assert "rows need mending: 2, 4, 5, 6, 7, 8, 10." in printed.err
     assert printed.out.index("row 8, f: Unknown model") < printed.out.index("3 to make") < printed.out.index("b.wav")
     assert sorted(stamps()) == ["b.wav", "g.wav"] and loads.call_count == 1
-    reasons = ["Out of memory", "H sharp", "row 3", "absent.txt", "no prompt", "nope"]
+    reasons = ["Out of memory", "H sharp", "row 3", "absent.txt", "no prompt", "nope", "LoRA gone"]
     failed = [line["notes"] for line in manifest() if line["status"] == "failed"]
     assert all(reason in notes for reason, notes in zip(reasons, failed, strict=True))
 
