@@ -41,3 +41,8 @@ def frame_numbers(source):
     with av.open(source) as container:
         rows = [frame.to_ndarray(format="gray")[-8] for frame in container.decode(video=0)]
     return [int((row.reshape(N_STRIPES, -1).mean(1) > 128) @ 2 ** np.arange(N_STRIPES)) for row in rows]
+
+
+def expect_frame(panel, number):
+    script = f"([video, number]) => video.readyState > 1 && !video.seeking && ({SHOWN_NUMBER})(video) === number"
+    panel.page.wait_for_function(script, arg=[panel.locator("video").element_handle(), number])

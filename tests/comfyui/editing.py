@@ -11,6 +11,7 @@ EDIT = {"type": "MusicLayoutEdit", "pos": [100, 160]}
 
 one_page = pytest.mark.parametrize("open_page", PAGES[:1], indirect=True, scope="module")
 both_frontends = pytest.mark.parametrize("open_page", PAGES[::2], indirect=True, scope="module")
+oldest_and_newest = pytest.mark.parametrize("open_page", PAGES[::3], indirect=True, scope="module")
 
 
 def plan(*labels):

@@ -350,9 +350,10 @@ def test_sections_seeking_loops_and_loudness_reach_the_speakers(studio):
         tone_record(studio, plan("verse", "chorus"), match_gain=0.5),
         tone_record(studio, plan("hook"), seconds=8, loop=True),
         tone_record(studio, plan("hook"), filename="gone.flac"),
+        tone_record(studio, plan("intro", "hook"), loop_s=[10, 14]),
     ]
     studio.send_output("preview", {"musiclayout_takes": records})
-    song, loop, gone = (studio.page.locator(".ml-take").nth(index) for index in range(3))
+    song, loop, gone, region = (studio.page.locator(".ml-take").nth(index) for index in range(4))
     studio.page.evaluate(
         """() => {
           const {connect, start} = AudioBufferSourceNode.prototype;
@@ -383,6 +384,10 @@ def test_sections_seeking_loops_and_loudness_reach_the_speakers(studio):
     assert started() == [7, None, True, 1]
     expect(loop.get_by_role("slider")).to_have_attribute("aria-valuenow", re.compile(r"^[0-5]\."))
     expect(studio.page.locator(".ml-playing")).to_have_text(re.compile("loop"))
+
+    region.get_by_role("slider").click(position={"x": width * 13 / 16, "y": 10})
+    assert started() == [13, None, True, 1]
+    expect(region.get_by_role("slider")).to_have_attribute("aria-valuenow", re.compile(r"^1[0-2]\."))
 
     gone.get_by_role("button", name="Play", exact=True).click()
     expect(gone.get_by_role("alert")).to_contain_text("Run again")

@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 
 from musiclayout.layout import Timebase
 
-from .browser import PAGES, Editor, song_graph
-from .clips import FPS, SHOWN_NUMBER, frame_numbers, write_clip
+from .browser import Editor, song_graph
+from .clips import FPS, SHOWN_NUMBER, expect_frame, frame_numbers, write_clip
 from .contrast import unreadable
-from .editing import alone, executed_sections, one_page, plan
+from .editing import alone, executed_sections, oldest_and_newest, one_page, plan
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PICTURE = {
@@ -38,8 +38,6 @@ _LAGS = f"""async (panel, [lastBlock, seconds]) => {{
   return lags.map(Math.abs).sort((a, b) => a - b);
 }}"""
 
-old_and_new = pytest.mark.parametrize("open_page", PAGES[::3], indirect=True, scope="module")
-
 
 def put_clip(comfy, name=PICTURE["clip"]):
     if not (path := comfy.base_directory / "input" / name).exists():
@@ -47,16 +45,11 @@ def put_clip(comfy, name=PICTURE["clip"]):
     return path
 
 
-def expect_frame(panel, number):
-    script = f"([video, number]) => video.readyState > 1 && !video.seeking && ({SHOWN_NUMBER})(video) === number"
-    panel.page.wait_for_function(script, arg=[panel.locator("video").element_handle(), number])
-
-
 def median_lag_s(panel):
     return panel.evaluate(_LAGS, [".ml-block", 24])[20]
 
 
-@old_and_new
+@oldest_and_newest
 def test_the_picture_is_shown_snapped_to_and_played_in_a_shared_workflow(studio):
     put_clip(studio.comfy)
     alone(studio, timeline=json.dumps(CUE))

@@ -96,10 +96,11 @@ export class Session {
     return this.store.timebase ? 1 / this.store.timebase.fps : FINEST_S;
   }
 
-  /** The times of the cuts, markers and hits, in order. */
+  /** The times of the cuts, markers and hits, and of the clip's end, in order. */
   get pointsS() {
     const { cuts = [], markers } = this.store.layout;
-    return [...cuts, ...[...markersOf(markers), ...this.accents.all].map(({ time }) => time)].sort((a, b) => a - b);
+    const named = [...markersOf(markers), ...this.accents.all].map(({ time }) => time);
+    return [...cuts, ...named, ...(this.picture.film ? [this.picture.film.duration_s] : [])].sort((a, b) => a - b);
   }
 
   /** Where the user is looking: at the cursor, the selected hit, or the start of the selected section. */

@@ -13,7 +13,7 @@ function differences({ input, edit }) {
     const onlyIn = (own, other) =>
       own.filter((one) => !other.some((two) => JSON.stringify(one) === JSON.stringify(two)));
     const ids = [...new Set([...onlyIn(after, before), ...onlyIn(before, after)].map(({ id }) => id))];
-    if (!ids.length) return ": tempo, key or metre changed";
+    if (!ids.length) return ": hits, tempo, key or metre changed";
     return `: ${ids.length > MAX_NAMED_SECTIONS ? `${ids.length} sections` : ids.join(", ")} changed`;
   } catch {
     return "";

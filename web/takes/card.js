@@ -14,6 +14,7 @@ import { Playback } from "./player.js";
  * @property {string} layout Its JSON.
  * @property {number[]} peaks From 0 to 1, evenly spaced over the take.
  * @property {boolean} loop
+ * @property {?number[]} loop_s The start and end of the part that goes round, between an intro and an outro.
  * @property {number} match_gain The volume at which it is as loud as the others.
  * @property {string[]} notes
  * @property {string[]} warnings
@@ -96,7 +97,8 @@ export class Card {
       this.#playhead,
     );
 
-    const badge = take.loop && element("span", { class: "ml-badge" }, "loop");
+    const looping = take.loop ? "loop" : take.loop_s && `loops ${take.loop_s.map(clock).join(" to ")}`;
+    const badge = looping && element("span", { class: "ml-badge" }, looping);
     const keep = button("Keep", "Save this take as a WAV file in ComfyUI's output folder", () => this.#keep());
     const lock = button("Lock", "Keep this music, and go on editing its timeline. It is saved, as by Keep.", () =>
       this.#lock(),

@@ -29,10 +29,10 @@ export class Playback {
   #onEnd;
 
   /**
-   * @param {{filename: string, subfolder: string, type: string, loop: boolean}} take
+   * @param {{filename: string, subfolder: string, type: string, loop: boolean, loop_s: ?number[]}} take
    * @param {Object} options
    * @param {number} options.fromS
-   * @param {number} [options.toS] Without it the take plays to its end, and a loop goes round.
+   * @param {number} [options.toS] Without it the take plays to its end, and a loop or a loop region goes round.
    * @param {number} options.gain
    * @param {(ending: {finished?: boolean, error?: Error}) => void} options.onEnd
    */
@@ -52,9 +52,10 @@ export class Playback {
 
   get positionS() {
     if (!this.#source) return this.#fromS;
-    const { loop, buffer } = this.#source;
+    const { loop, loopStart, loopEnd, buffer } = this.#source;
     const seconds = this.#fromS + Math.max(0, heardTime() - this.#startedAtS);
-    return loop ? seconds % buffer.duration : Math.min(seconds, buffer.duration);
+    if (!loop || seconds < loopEnd) return Math.min(seconds, buffer.duration);
+    return loopStart + ((seconds - loopStart) % (loopEnd - loopStart));
   }
 
   setGain(gain) {
@@ -72,7 +73,9 @@ export class Playback {
   async #start(take, toS) {
     const buffer = await decode(take);
     if (current !== this) return;
-    this.#source = new AudioBufferSourceNode(context, { buffer, loop: take.loop && toS === undefined });
+    const [loopStart, loopEnd] = take.loop ? [0, buffer.duration] : (take.loop_s ?? [0, 0]);
+    const loop = toS === undefined && this.#fromS < loopEnd;
+    this.#source = new AudioBufferSourceNode(context, { buffer, loop, loopStart, loopEnd });
     this.#source.addEventListener("ended", () => this.stop({ finished: true }));
     this.#source.connect(this.#volume).connect(context.destination);
     this.#source.start(0, this.#fromS, toS === undefined ? undefined : toS - this.#fromS);
