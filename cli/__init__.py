@@ -1,9 +1,11 @@
 """The `musiclayout` command. Each of its commands is a module with `add_arguments` and `run`."""
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from ..errors import MusicLayoutError, is_out_of_memory
 from .console import console
@@ -16,7 +18,8 @@ _COMMANDS = {
     "check": "Hear how well a song follows its layout, section by section, or validate a layout.",
     "conform": "Stretch and mend a song slightly, so that it follows a layout.",
     "convert": "Write a layout in another format.",
-    "redo": "Make some sections of a saved song again, and keep the rest.",
+    "redo": "Rearrange or extend a saved song, or make some of its sections or parts again.",
+    "game": "Make a game's layers, intro, outro and stingers from one theme.",
     "extract": "Find the layout of a recording, a video's sound or a MIDI file, or of each one in a folder.",
     "export": "Write a finished file at a set loudness, ducked or under a video; or stems, MIDI or timed lyrics.",
     "download": "Fetch whatever an ACE-Step model still lacks.",
@@ -59,7 +62,17 @@ def _run(argv: Sequence[str]) -> None:
     for name, summary in _COMMANDS.items():
         own_parser = commands.add_parser(name, help=summary, description=summary)
         if name in argv[:1]:  # only this one is imported, since most bring in torch
-            command = importlib.import_module(f".{name}", __package__)
+            command = _imported(name)
             command.add_arguments(own_parser)
     arguments = parser.parse_args(argv)
     command.run(arguments)
+
+
+def _imported(command: str) -> ModuleType:
+    """What torch makes on import lives to the end. Searching it for garbage, now and on exit, would take a second."""
+    gc.disable()
+    try:
+        return importlib.import_module(f".{command}", __package__)
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -9,12 +9,11 @@ from ..errors import MusicLayoutError
 from ..generation.processes import Processes
 from ..generation.settings import check_duration, check_range
 from ..layout import Layout
-from ..models import MODEL_NAMES
 from .layouts import read_any_layout
 from .model_choice import add_model_arguments
 from .own_audio import OwnAudio, add_recording_arguments
 from .progress import terminal_progress
-from .takes import add_take_arguments, best_first, load_for_output, save_song, take_outputs
+from .takes import add_take_arguments, best_first, choose_model_of, load_for_output, save_song, take_outputs, write_song
 from .words import chosen_whisper
 
 
@@ -65,8 +64,13 @@ def run(arguments: Namespace) -> None:
             takes=arguments.takes,
             progress=progress,
         )
-        results = [save_song(model, *pair, whisper, progress) for pair in zip(takes, outputs, strict=True)]
-    print(*best_first(results), sep="\n")
+        if model.keeps_time and len(takes) == 1 and not arguments.sections:  # nothing to rank, and no timing to doubt
+            lines = [write_song(model, takes[0], outputs[0])]
+        else:
+            lines = best_first(
+                [save_song(model, *pair, whisper, progress) for pair in zip(takes, outputs, strict=True)]
+            )
+    print(*lines, sep="\n")
 
 
 def _song(arguments: Namespace, layout: Layout | None) -> generation.Take | OwnAudio:
@@ -78,7 +82,5 @@ def _song(arguments: Namespace, layout: Layout | None) -> generation.Take | OwnA
         raise MusicLayoutError(
             f"{arguments.song} is a take, and has its own lyrics and language. Edit them in --layout."
         )
-    if not arguments.model and take.model_name not in MODEL_NAMES:
-        raise MusicLayoutError(f"{arguments.song} was made by {take.model_name}. Give its path with --model.")
-    arguments.model = arguments.model or take.model_name
+    choose_model_of(take, arguments)
     return take

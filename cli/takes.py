@@ -73,17 +73,20 @@ def _is_midi(path: Path) -> bool:
     return path.suffix.lower() in MIDI_SUFFIXES
 
 
-def save_song(
-    model: Model, take: Take, output: TakeOutput, whisper: Whisper | None, progress: Progress
-) -> tuple[str, Report]:
-    """Returns a heading for the take, and its report."""
+def write_song(model: Model, take: Take, output: TakeOutput) -> str:
+    """Returns a heading for the take."""
     if _is_midi(output.named):
         file = Exported(generation.midi_of(model, take))
     else:
         file = save_bytes(take, output.named.suffix, output.settings)
-    path = output.write(file.data)
-    report = generation.check(take, whisper=whisper, progress=progress)
-    return f"{path}: {take.title}" + (f" ({file.summary})" if file.summary else ""), report
+    return f"{output.write(file.data)}: {take.title}" + (f" ({file.summary})" if file.summary else "")
+
+
+def save_song(
+    model: Model, take: Take, output: TakeOutput, whisper: Whisper | None, progress: Progress
+) -> tuple[str, Report]:
+    """Returns a heading for the take, and its report."""
+    return write_song(model, take, output), generation.check(take, whisper=whisper, progress=progress)
 
 
 def best_first(results: list[tuple[str, Report]]) -> list[str]:

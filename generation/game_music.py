@@ -89,7 +89,8 @@ def stingers(
     # The last bar of a phrase comes first, since it is written to lead somewhere.
     bars = sorted(range(max(1, _whole_bars(fullest, bar_s))), key=lambda bar: (bar // 4, (bar + 1) % 4))
     end_s = bar_s * (1 + math.ceil(_STINGER_RING_S / bar_s))
-    section = Section("stinger", 0, end_s, fullest.label, fullest.roles, prompt=fullest.prompt)
+    # Under any other label, the LM often closes on another chord than the tonic.
+    section = Section("stinger", 0, end_s, "outro", fullest.roles, prompt=fullest.prompt)
     layout = Layout((section,), old.bpm, old.key, old.time_signature).settled()
     conditions = replace(take.codes.conditions, lyrics="")
     made: list[Take] = []

@@ -12,7 +12,7 @@ from ..layout.arrangement import named_parts
 from ..layout.changes import SAME_LENGTH_S, Source, music_sources, with_exact_times
 from ..layout.edits import change_roles
 from ..layout.extending import extended
-from ..layout.hits import accents_in
+from ..layout.hits import Accent, accents_in
 from ..layout.region import Region, named_sections
 from ..planning import Request, as_request
 from .conditions import Conditions
@@ -143,8 +143,15 @@ def sounding_as_before(old: Layout, new: Layout, sources: Mapping[Section, Sourc
         for section, source in sources.items()
         if abs(section.duration_s - source.section.duration_s) < SAME_LENGTH_S
         and set(section.roles) == set(source.section.roles)
-        and accents_in(new, section) == accents_in(old, source.section)
+        and _accents(new, section) == _accents(old, source.section)
     }
+
+
+def _accents(layout: Layout, section: Section) -> list[Accent]:
+    """With those in the rest after it, or before the first, which its players strike."""
+    index = layout.index_of(section)
+    end_s = min((each.start_s for each in layout.sections[index + 1 :]), default=section.end_s)
+    return accents_in(layout, replace(section, start_s=section.start_s if index else 0, end_s=end_s))
 
 
 def completed_layout(layout: Layout, take: Take) -> SettledLayout:

@@ -139,7 +139,8 @@ def _mix(files: Sequence[tuple[float, PortFile]], soundfont: Path, n_samples: in
             report(index, len(files))
             samples, gain = next(played)
             target = mix[:, round(start_s * SAMPLE_RATE) :][:, : len(samples)]
-            target += samples[: target.shape[1]].T * np.float32(gain)
+            for channel, played_channel in zip(target, samples[: target.shape[1]].T, strict=True):
+                channel += played_channel * np.float32(gain)
         report(len(files), len(files))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -149,7 +149,8 @@ def _keep(preview_name: str) -> dict[str, Any]:
         raise MusicLayoutError("The audio is gone; ComfyUI clears previews when it restarts. Run again.")
     take = load_take(_preview_path(preview_name))
     path = save_output(DEFAULT_PREFIX, ".wav", take_bytes(take, ".wav"), take)
-    return {"text": saved_notice(path)}
+    name = path.relative_to(folder_paths.get_output_directory()).as_posix()
+    return {"text": saved_notice(path), "name": f"{name} [output]"}
 
 
 def add_keep_route() -> None:

@@ -88,19 +88,17 @@ class Splice:
         return median(ratios)
 
     def __call__(self, new: Tensor, gain: float) -> Tensor:
-        """Each new span is turned down further if it would peak over both -1 dBFS and the original."""
-        result, kept_share = torch.zeros_like(new), torch.zeros(new.shape[1])
+        """In place in `new`. A new span is turned down further if it would peak over both -1 dBFS and the original."""
+        for span in self._new_spans:
+            used = new[:, span.start : span.stop]
+            used *= gain * gain_under_ceiling(used, self._ceiling / gain)
         for clip in self._clips:
-            result[:, clip.start : clip.stop] = clip.audio
-            share = kept_share[clip.start : clip.stop].fill_(1)
+            share = torch.ones(clip.audio.shape[1])
             fade_in, fade_out = ((torch.arange(n) / n)[: len(share)] for n in (clip.n_fade_in, clip.n_fade_out))
             share[: len(fade_in)] *= fade_in
             share[len(share) - len(fade_out) :] *= fade_out.flip(0)
-        for span in self._new_spans:
-            part = slice(span.start, span.stop)
-            used = new[:, part] * gain
-            result[:, part] = (used * gain_under_ceiling(used, self._ceiling)).lerp(result[:, part], kept_share[part])
-        return result
+            new[:, clip.start : clip.stop].lerp_(clip.audio, share)
+        return new
 
     def _overlaps(self) -> Iterator[tuple[int, Tensor]]:
         """Windows of kept audio near a join, each with its start. The fade from new audio is left out."""
