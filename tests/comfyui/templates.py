@@ -118,9 +118,9 @@ def batch_and_rank():
 
 def redo_a_section():
     note = (
-        "Name sections in **Redo Sections**, or change them on the timeline. Only those are made again, and every "
-        "other sample stays. To work on a saved song, drop its file on the canvas, and connect its **take** to Redo "
-        "Sections and its **layout** to Edit Layout."
+        "Sections or parts that you name in **Redo Sections** get new music. Changes on the timeline keep the music. "
+        "To work on a saved song, drop its file on the canvas, and connect its **take** to Redo Sections and its "
+        "**layout** to Edit Layout."
     )
     redone = {"model": ("Model", 0), "take": ("Render Music", 0), "layout": ("Edit Layout", 0)}
     return (
@@ -143,6 +143,37 @@ def game_loop():
     )
     prompt = "playful adventure game music, 16 bars at 120 bpm, no intro, no outro"
     return on_mini("Game loop", note).plan(prompt).codes(loop=True).render().preview().save()
+
+
+def game_music_set():
+    note = (
+        "One theme gives **layers** of three intensities, which a game can crossfade at any moment, and **stingers** "
+        "for events. Each layer has an intro, a loop and an outro, and its file has the loop points. For another "
+        "theme, change the seed of **Generate Codes**."
+    )
+    model, theme = ("Model", 0), ("Render Music", 0)
+    template = on_mini("Game music set", note).plan("heroic adventure, 8 bars at 120 bpm, no intro, no outro")
+    return (
+        template.codes(loop=True)
+        .render()
+        .add("Add Intro and Outro", "MusicLayoutIntroAndOutro", room=40, model=model, take=theme)
+        .add("Make Layers", "MusicLayoutLayers", model=model, take=("Add Intro and Outro", 0))
+        .add("Make Stingers", "MusicLayoutStingers", model=model, take=theme)
+        .preview("Make Layers", (480, 900), "Layers")
+        .preview("Make Stingers", (400, 900), "Stingers")
+        .add("Save layers", "MusicLayoutSaveTake", (300, 0), 130, take=("Make Layers", 0), filename_prefix="game/layer")
+        .add(
+            "Save stingers",
+            "MusicLayoutSaveTake",
+            (300, 0),
+            130,
+            take=("Make Stingers", 0),
+            filename_prefix="game/stinger",
+        )
+        .in_columns(318, {0: ["Model", "Plan Layout"], 346: ["Generate Codes", "Render Music"]})
+        .in_columns(318, {780: ["Add Intro and Outro", "Make Layers", "Make Stingers"]})
+        .in_columns(0, {1170: ["Layers", "Save layers"], 1680: ["Stingers", "Save stingers"]})
+    )
 
 
 def from_recording():
@@ -298,6 +329,7 @@ TEMPLATES = {
     "Batch and rank": batch_and_rank,
     "Redo a section": redo_a_section,
     "Game loop": game_loop,
+    "Game music set": game_music_set,
     "Recording to layout to music": from_recording,
     "MIDI to layout to music": from_midi,
     "ACE-Step instrumental": instrumental,
