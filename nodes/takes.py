@@ -132,6 +132,7 @@ def _preview(take: Take, report: Report, number: int, common_level_db: float) ->
         "layout": to_json(take.layout),
         "peaks": [round(peak, 3) for peak in peaks.tolist()],
         "loop": take.codes.settings.loop,
+        "loop_s": take.loop_s,
         "match_gain": min(1.0, 10 ** ((common_level_db - report.level_db) / 20)),
         "notes": report.notes(),
         "warnings": report.warnings(),
