@@ -7,7 +7,7 @@ from ..layout import Layout, Section, bar_seconds
 from ..layout.changes import SAME_LENGTH_S, Source
 from ..layout.derive import mean_energy
 from ..layout.hits import with_moved_hits
-from ..layout.intensity import MAX_LAYERS, background, calmer, intensities
+from ..layout.intensity import MAX_LAYERS, calmer, intensities
 from ..layout.region import free_names
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
@@ -62,7 +62,7 @@ def with_intro_and_outro(
         for each in old.sections
     }
     if not has_intro:
-        intro = Section(next(ids), 0, intro_s, "intro", background(last.roles), prompt=last.prompt)
+        intro = Section(next(ids), 0, intro_s, "intro", calmer(last.roles), prompt=last.prompt)
         offset_s = max(0, _whole_bars(last, bar_s) - intro_bars) * bar_s
         sources = {intro: Source(last, offset_s, min(intro_s, last.duration_s - offset_s))} | sources
     if not has_outro:

@@ -16,7 +16,7 @@ Roles = tuple[Role, ...]
 def intensities(layout: SettledLayout, count: int) -> list[SettledLayout]:
     """From the calmest up. `layout` is the middle one, or a lower one if it is too bare to be made calmer."""
     ladder = [layout]
-    for step in (calmer, background)[: count // 2]:
+    for step in (calmer, _background)[: count // 2]:
         if (lower := _changed(ladder[0], step)) != ladder[0]:
             ladder.insert(0, lower)
     while len(ladder) < count:
@@ -28,7 +28,7 @@ def calmer(roles: Roles) -> Roles:
     return tuple(_stepped(role, 0, -1) for role in _without(roles, PERCUSSIVE))
 
 
-def background(roles: Roles) -> Roles:
+def _background(roles: Roles) -> Roles:
     return tuple(_stepped(role, -1, -1) for role in _without(calmer(roles), _FOREGROUND))
 
 
