@@ -149,18 +149,19 @@ def game_music_set():
     note = (
         "One theme gives **layers** of three intensities, which a game can crossfade at any moment, and **stingers** "
         "for events. Each layer has an intro, a loop and an outro, and its file has the loop points. For another "
-        "theme, change the seed of **Generate Codes**."
+        "theme, change a seed. Untick **Equal loudness** to hear the layers at their own levels."
     )
+    prompt = "epic orchestral adventure with bass and drums, 120 bpm, 16 seconds, an 8-bar chorus, no intro, no outro"
     model, theme = ("Model", 0), ("Render Music", 0)
-    template = on_mini("Game music set", note).plan("heroic adventure, 8 bars at 120 bpm, no intro, no outro")
+    template = on_mini("Game music set", note).plan(prompt)
     return (
         template.codes(loop=True)
         .render()
         .add("Add Intro and Outro", "MusicLayoutIntroAndOutro", room=40, model=model, take=theme)
         .add("Make Layers", "MusicLayoutLayers", model=model, take=("Add Intro and Outro", 0))
         .add("Make Stingers", "MusicLayoutStingers", model=model, take=theme)
-        .preview("Make Layers", (480, 900), "Layers")
-        .preview("Make Stingers", (400, 900), "Stingers")
+        .preview("Make Layers", (480, 740), "Layers")
+        .preview("Make Stingers", (400, 740), "Stingers")
         .add("Save layers", "MusicLayoutSaveTake", (300, 0), 130, take=("Make Layers", 0), filename_prefix="game/layer")
         .add(
             "Save stingers",

@@ -52,7 +52,8 @@ def test_an_intro_and_an_outro_stand_around_the_loop(mini, loop, framed, tmp_pat
     assert error_db(samples(framed, 4, 4.1), samples(loop, 0, 0.1)) < -20  # the last bar rings over the first
     assert_seamless(framed.waveform, 4, 16)
     assert (
-        level_db(framed, 0, 4) < level_db(framed, 12, 16) - 3 and level_db(framed, 23.8, 24) < level_db(framed, 16, 20) - 20
+        level_db(framed, 0, 4) < level_db(framed, 12, 16) - 3
+        and level_db(framed, 23.8, 24) < level_db(framed, 16, 20) - 20
     )
 
 
