@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from ..audio.editing.level import gain_under_ceiling, rms
-from ..audio.extraction import extract_audio
 from ..audio.recording import Recording, check_extent
 from ..audio.resampling import resample
 from ..errors import MusicLayoutError
@@ -86,6 +85,8 @@ def check_recording(recording: Recording) -> None:
 
 
 def heard_layout(recording: Recording) -> Layout:
+    from ..audio.extraction import extract_audio  # slow to import, and most runs never need it
+
     return extract_audio(recording.waveform, recording.sample_rate, recording.title)
 
 
