@@ -102,7 +102,8 @@ class Codec(nn.Module):
     @torch.no_grad()
     def decode(self, latents: Tensor) -> Score:
         notes, velocity, gate, timbre, swing = latents.split(list(_PARTS), 1)
-        lanes = [self.vae(lane).decode(part).argmax(1) for lane, part in enumerate(notes.split(NOTE_CHANNELS, 1))]
+        # Across so short an axis, max is many times faster than argmax.
+        lanes = [self.vae(lane).decode(part).max(1)[1] for lane, part in enumerate(notes.split(NOTE_CHANNELS, 1))]
         return Score(
             notes=torch.stack(lanes, 1).to(torch.uint8).numpy(),
             velocity=(velocity * _VELOCITY_SCALE + _VELOCITY_MEAN).clamp(0.2, 1).unflatten(1, (len(LANES), -1)).numpy(),
