@@ -11,7 +11,7 @@ from ..layout.intensity import MAX_LAYERS, calmer, intensities
 from ..layout.region import free_names
 from ..models.interface import Model
 from ..models.progress import Progress, no_progress
-from .loop_region import close_region
+from .loop_region import with_region
 from .redo import remake
 from .revision import Revision, sounding_as_before, with_ending_at_the_end
 from .settings import check_duration, check_range, take_seeds
@@ -74,9 +74,7 @@ def with_intro_and_outro(
     lasting = with_ending_at_the_end(take, new, sources, loop=False)
     revision = Revision(old, new, take.codes.conditions, False, lasting, sounding_as_before(old, new, lasting))
     (framed,) = remake(model, replace(take, loop_sections=None), revision, take_seeds(seed, 1), progress)
-    framed = replace(framed, loop_sections=(first.id, last.id))
-    close_region(model, framed, progress)
-    return framed
+    return with_region(model, framed, first.id, last.id, progress)
 
 
 def stingers(

@@ -37,6 +37,13 @@ class Seam:
             part.lerp_(after[:, : part.shape[1]], torch.linspace(1, 0, part.shape[1]))
 
 
+def with_region(model: Model, take: Take, first: str, last: str, progress: Progress) -> Take:
+    """A take that is being made, with the sections from id `first` to id `last` as its loop region."""
+    take = replace(take, loop_sections=(first, last))
+    close_region(model, take, progress)
+    return take
+
+
 def close_region(model: Model, take: Take, progress: Progress) -> None:
     """In the waveform of a take that is being made, if it has a region."""
     if not (seam := seam_of(model, take)):

@@ -17,11 +17,13 @@ from ..models.interface import Model
 from ..models.progress import Progress, no_progress
 from .conforming import AFTER_RENDER, describe, in_step
 from .denoising import render_latents, require_finite, with_defaults
+from .loop_region import with_region
 from .settings import RenderSettings
 from .take import Codes, Take
 
 log = logging.getLogger(__name__)
 _FADE_OUT_S = 0.3
+_LOOP_ID = "loop"  # as the planner names the loop of "an intro, then an 8-bar loop, then an outro"
 
 
 @torch.no_grad()
@@ -41,6 +43,8 @@ def render(
     waveform, corrections = _finished(model, codes, model.decode(latents, codes.played_layout, progress), settings)
     gain = gain_under_ceiling(waveform)
     take = Take(codes, settings, latents, waveform.mul_(gain), model.sample_rate, gain, model.fingerprint, model.name)
+    if not codes.settings.loop and _LOOP_ID in (section.id for section in codes.layout.sections[:-1]):
+        take = with_region(model, take, _LOOP_ID, _LOOP_ID, progress)
     if not any(each.is_made for each in corrections):
         return take
     log.warning("Conformed the take with %s. %s", take.title, describe(corrections))

@@ -1,10 +1,9 @@
-"""The stages of generation: plan, codes, render and redo."""
+"""The stages of generation: plan, codes and render."""
 
 from comfy_api.latest import io
 
 from ..generation.compose import compose
 from ..generation.insisting import MAX_ROUNDS, insisted
-from ..generation.redo import redo
 from ..generation.render import encode_timbre, render
 from ..generation.settings import (
     ComposeSettings,
@@ -12,7 +11,7 @@ from ..generation.settings import (
     Steering,
     parse_sweep,
 )
-from ..generation.take import Codes, Take
+from ..generation.take import Codes
 from ..layout import Layout
 from ..models.interface import Model
 from ..planning import Planner, Request, read_request, understood
@@ -33,7 +32,6 @@ from .inputs import (
 )
 from .outputs import as_audio
 from .sockets import CATEGORY, CodesSocket, LayoutSocket, ModelSocket, RequestSocket, TakeSocket
-from .spill import spilled
 
 _OWN = "auto is the model's own."
 _SCALES = {
@@ -234,33 +232,4 @@ class Render(io.ComfyNode):
         return io.NodeOutput(takes, [as_audio(take) for take in takes], ui={"text": text})
 
 
-class Redo(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return io.Schema(
-            node_id="MusicLayoutRedo",
-            display_name="Redo Sections",
-            category=CATEGORY,
-            description="Makes the named or edited sections of a take again, and keeps every other sample.",
-            inputs=[
-                ModelSocket.Input("model"),
-                TakeSocket.Input("take"),
-                io.String.Input("sections", default="", tooltip="Ids, labels or families, such as 's2, bridge'."),
-                seed_input("Another seed gives another version of those sections."),
-                takes_input(),
-                LayoutSocket.Input("layout", optional=True, tooltip="The take's layout, edited."),
-            ],
-            outputs=[TakeSocket.Output("take", is_output_list=True), io.Audio.Output("audio", is_output_list=True)],
-        )
-
-    @classmethod
-    def execute(
-        cls, model: Model, take: Take, sections: str, seed: int, takes: int, layout: Layout | None = None
-    ) -> io.NodeOutput:
-        with notices() as text:
-            redone = redo(model, take, layout, sections, seed=seed, takes=takes, progress=NodeProgress())
-            results = [spilled(each) if takes > 1 else (each, as_audio(each)) for each in redone]
-        return io.NodeOutput(*map(list, zip(*results, strict=True)), ui={"text": text})
-
-
-NODES = [Plan, GenerateCodes, Render, Redo]
+NODES = [Plan, GenerateCodes, Render]

@@ -72,6 +72,13 @@ def test_a_song_keeps_its_own_intro_and_outro(mini, take):
     assert_seamless(framed.waveform, 4, 26)
 
 
+def test_a_section_named_loop_is_the_region(mini):
+    layout = song(*(section(name, 2 * n, 2 * n + 2, "verse", GROOVE) for n, name in enumerate(("a", "loop", "b"))))
+    take = render(mini, *compose(mini, "pop", layout))
+    assert take.loop_s == (2, 4)
+    assert_seamless(take.waveform, 2, 4)
+
+
 def test_layers_rise_and_share_length_chords_tune_and_loop_points(mini, framed):
     made = layers(mini, framed, 4)
     assert len({(each.waveform.shape, each.loop_s, each.gain) for each in made}) == 1
