@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 OPEN = -1
 """Marks a code that has yet to be written."""
 _AVOIDANCE_NATS = 10.0  # less than a ban, which would force a wrong note where only one code fits
+_SILENCE_AVOIDANCE_NATS = 100.0  # a ban: an LM that has left a part out is all but certain of its silence
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def write_codes(
     for batch in batches:
         progress("codes", len(written) // batch_size * n_sampled, n_sampled * len(batches))
         with model.code_decoder(layout, len(batch), guided) as decoder:
-            writer = _Writer(decoder, given, sources, batch, sampling, avoided)
+            writer = _Writer(decoder, given, sources, batch, sampling, avoided, model.rest_codes().tolist())
             for passage in passages:
                 for frame in passage.frames:
                     if writer.write(frame, passage.text):
@@ -178,8 +179,9 @@ class _Writer:
         seeds: Sequence[int],
         sampling: _Sampling,
         avoided: Tensor | None,
+        rests: Sequence[int],
     ) -> None:
-        self.decoder, self.sampling, self.avoided = decoder, sampling, avoided
+        self.decoder, self.sampling, self.avoided, self.rests = decoder, sampling, avoided, rests
         self.codes = given.repeat(len(seeds), 1, 1).to(decoder.device)
         self.sources, self.sampled = sources.tolist(), ((given == OPEN) & (sources < 0)).tolist()
         generators = [torch.Generator().manual_seed(derive_seed("codes", seed)) for seed in seeds]
@@ -207,6 +209,6 @@ class _Writer:
         if negative:
             logits = negative[0].lerp(logits, self.sampling.guidance)
         if self.avoided is not None and (code := int(self.avoided[frame, codebook])) != OPEN:
-            logits[:, code] -= _AVOIDANCE_NATS
+            logits[:, code] -= _SILENCE_AVOIDANCE_NATS if code == self.rests[codebook] else _AVOIDANCE_NATS
         self.finite &= logits.amax().isfinite()
         return sample_top_p(logits, self.uniform[:, frame, codebook], self.sampling.temperature, self.sampling.top_p)

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from statistics import fmean
 
-from ..audio.analysis.report import Finding, Report, SectionReport
+from ..audio.analysis.report import Finding, Report
 from ..layout import Section
 from ..layout.arrangement import MELODY, Part
 from ..models.capabilities import HasParts
@@ -16,14 +17,13 @@ from .conforming import in_step
 from .ranking import check
 from .redo import remake
 from .render import require_own_weights
-from .revision import Revision, revise
+from .revision import revise
 from .settings import check_range, derive_seed
 from .take import Take
 
 log = logging.getLogger(__name__)
 MAX_ROUNDS = 16
 _LEAST_SHARE, _LEAST_SPARSE_SHARE = 0.9, 0.5  # of its section's bars, in which a part has to play
-_PARTS = "parts"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,9 @@ class _Version:
     report: Report  # with what the model can say of its own parts
     silent_parts: dict[Section, list[str]]
 
+    def failing(self, among: Collection[str] | None) -> list[str]:
+        return [each.section.id for each in self.report.failing if among is None or each.section.id in among]
+
     def is_better(self, other: "_Version", least_score: float) -> bool:
         return (self.heard.score or 0) >= least_score and (self.report.score or 0) > (other.report.score or 0)
 
@@ -78,40 +81,32 @@ def insist(
     """
     check_rounds(rounds)
     require_own_weights(model, take)
-
-    def judged(take: Take) -> _Version:
-        heard = check(take, whisper=whisper, progress=progress)
-        # Another model would have to encode a conformed take for this, and has nothing to say.
-        return (
-            _with_parts(model, in_step(model, take), heard)
-            if isinstance(model, HasParts)
-            else _Version(take, heard, heard, {})
-        )
-
-    first = best = judged(take)
-    improved, n_rounds, n_redos = set(), 0, 0
-
-    def may_redo(report: SectionReport) -> bool:
-        return bool(report.faults) and (sections is None or report.section.id in sections)
-
-    while n_rounds < rounds and any(map(may_redo, best.report.sections)):
+    first = best = _judged(model, take, whisper, progress)
+    ids = [section.id for section in take.layout.sections]
+    improved: set[str] = set()
+    tried: set[str] = set()  # those whose last new version was no better
+    n_rounds = n_redos = 0
+    while n_rounds < rounds and best.failing(sections):
         n_rounds += 1
-        for index, section in enumerate(take.layout.sections):
-            if not may_redo(best.report.sections[index]):
+        for index, name in enumerate(ids):
+            if name not in best.failing(sections):
                 continue
-            progress("insist", (n_rounds - 1) * len(take.layout.sections) + index, rounds * len(take.layout.sections))
+            progress("insist", (n_rounds - 1) * len(ids) + index, rounds * len(ids))
             best = replace(best, take=in_step(model, best.take, progress))
-            own_seed = derive_seed("insist", take.insisted + n_rounds, section.id)
-            (redone,) = remake(model, best.take, _revision(best, section), [own_seed], progress)
+            seed = derive_seed("insist", take.insisted + n_rounds, name)
+            version = _judged(model, _redone(model, best, index, name in tried, seed, progress), whisper, progress)
             n_redos += 1
-            if (version := judged(redone)).is_better(best, first.heard.score or 0):
-                best = version
-                improved.add(section.id)
+            if version.is_better(best, first.heard.score or 0):
+                best, improved, tried = version, improved | {name}, tried - {name}
+            else:
+                tried.add(name)
     if improved:  # the rounds make it again, so their many redo seeds need not be shown
         codes = replace(best.take.codes, redo_seeds=take.codes.redo_seeds)
         take = replace(best.take, codes=codes, insisted=take.insisted + n_rounds)
-    ids = tuple(section.id for section in take.layout.sections if section.id in improved)
-    return Insisted(take, first.heard, best.heard, tuple(best.report.warnings()), ids, n_rounds, n_redos)
+    still_failing = tuple(best.report.warnings())
+    return Insisted(
+        take, first.heard, best.heard, still_failing, tuple(filter(improved.__contains__, ids)), n_rounds, n_redos
+    )
 
 
 def insisted(
@@ -131,24 +126,34 @@ def insisted(
     return result.take
 
 
-def _revision(version: _Version, section: Section) -> Revision:
-    """Silent parts are written against the rest of the section, which is kept. Other faults need new music."""
-    if parts := version.silent_parts.get(section):
-        return replace(revise(version.take, None, [section.id], "melody"), renewed={section: parts})
-    return revise(version.take, None, [section.id])
+def _redone(model: Model, version: _Version, index: int, has_failed: bool, seed: int, progress: Progress) -> Take:
+    """Silent parts are written against the rest of the section. If that `has_failed`, it all gets new music."""
+    take, report = version.take, version.report.sections[index]
+    section, settings = report.section, take.codes.settings
+    if (parts := version.silent_parts.get(section)) and not has_failed:
+        revision = replace(revise(take, None, [section.id], "melody"), renewed={section: parts})
+    else:
+        revision = revise(take, None, [section.id])
+        # An LM that never saw a layout cannot be asked for a repeat. Copied codes stay on the beat if it keeps time.
+        if report.findings["likeness"].fails and model.keeps_time:
+            copying = replace(settings, steering=replace(settings.steering, reuse=True))
+            take = replace(take, codes=replace(take.codes, settings=copying))
+    (redone,) = remake(model, take, revision, [seed], progress)
+    return replace(redone, codes=replace(redone.codes, settings=settings))
 
 
-def _with_parts(model: HasParts, take: Take, heard: Report) -> _Version:
-    """The ears tell only drums and bass, but a model that writes parts knows which of them it left silent."""
-    findings, silent_parts = {}, {}
-    for section, shares in zip(
-        take.layout.sections, model.bars_played(take.latents, take.codes.played_layout), strict=False
-    ):
-        silent = {part: share for part, share in shares.items() if share < _least_share(part)}
-        text = "; ".join(_silence(*each) for each in silent.items()) or "every part plays"
-        findings[section.id] = Finding(sum(shares.values()) / len(shares), text, bool(silent), weight=0)
-        silent_parts[section] = [part.name for part in silent]
-    return _Version(take, heard, heard.with_measure(_PARTS, findings), silent_parts)
+def _judged(model: Model, take: Take, whisper: Whisper | None, progress: Progress) -> _Version:
+    """The ears tell only drums and bass, but a model that writes parts knows which of them it has left silent."""
+    heard, findings, silent_parts = check(take, whisper=whisper, progress=progress), {}, {}
+    if isinstance(model, HasParts):
+        scored = in_step(model, take)
+        played = model.bars_played(scored.latents, scored.codes.played_layout)  # a loop's overhang is one more
+        for section, shares in zip(take.layout.sections, played, strict=False):
+            silent = {part: share for part, share in shares.items() if share < _least_share(part)}
+            text = "; ".join(_silence(*each) for each in silent.items()) or "every part plays"
+            findings[section.id] = Finding(fmean(shares.values()), text, bool(silent), weight=0)
+            silent_parts[section] = [part.name for part in silent]
+    return _Version(take, heard, heard.with_measure("parts", findings), silent_parts)
 
 
 def _least_share(part: Part) -> float:

@@ -89,6 +89,8 @@ class Take:
         facts = [f"seed {self.codes.seed}"]
         if self.settings.seed:
             facts.append(f"render seed {self.settings.seed}")
+        if self.settings.strength < 1:
+            facts.append(f"strength {self.settings.strength:g}")
         if not self.settings.conform:
             facts.append("no conform")
         if self.insisted:
