@@ -7,6 +7,7 @@ from .structure import Layout, Section
 
 _SAME_TIME_S = 0.002
 RING_S = 2.0  # about how long an accent is heard
+LONGEST_ENDING_S = 6  # after a sting. More would be silence
 
 
 class Accent(NamedTuple):
@@ -16,11 +17,11 @@ class Accent(NamedTuple):
 
 
 def accents(layout: Layout) -> list[Accent]:
-    """The hits before the end, then the sting. A sting that other sections follow ends nothing, and is a hit."""
+    """The hits before the end, then the sting. A sting before the last section, or long before the end, is a hit."""
     found = {hit.time_s: Accent(hit.time_s, hit.name) for hit in layout.hits}
     end_s = layout.duration_s
     if (sting_s := layout.sting_s) is not None and sting_s < end_s:
-        is_last = sting_s > layout.sections[-1].start_s - _SAME_TIME_S
+        is_last = sting_s > max(layout.sections[-1].start_s, end_s - LONGEST_ENDING_S) - _SAME_TIME_S
         found[sting_s] = found.get(sting_s, Accent(sting_s))._replace(is_sting=is_last)
         end_s = min(end_s, sting_s + _SAME_TIME_S) if is_last else end_s
     return sorted(accent for accent in found.values() if accent.time_s < end_s)

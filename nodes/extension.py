@@ -21,6 +21,7 @@ from . import (
     redo,
     take_files,
     takes,
+    video,
     words,
 )
 from .clips import add_clip_routes
@@ -55,6 +56,7 @@ class MusicLayoutExtension(ComfyExtension):
             game_music,
             check,
             conforming,
+            video,
             words,
             take_files,
             audio_pictures,

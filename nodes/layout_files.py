@@ -12,7 +12,19 @@ from .saving import SavingNode, prefix_input, save_output
 from .sockets import CATEGORY, LayoutSocket
 
 
-class LoadLayout(io.ComfyNode):
+class FileNode(io.ComfyNode):
+    """Its one input is a file, which is read again when it changes."""
+
+    @classmethod
+    def validate_inputs(cls, file: str) -> bool:
+        return True  # in place of the check against the list, whose message would not say what is wrong
+
+    @classmethod
+    def fingerprint_inputs(cls, file: str | None) -> str:
+        return file_stamp(file)
+
+
+class LoadLayout(FileNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -23,14 +35,6 @@ class LoadLayout(io.ComfyNode):
             inputs=[io.Combo.Input("file", options=input_choices((".json", ".txt")))],
             outputs=[LayoutSocket.Output(display_name="layout")],
         )
-
-    @classmethod
-    def validate_inputs(cls, file: str) -> bool:
-        return True  # in place of the check against the list, whose message would not say what is wrong
-
-    @classmethod
-    def fingerprint_inputs(cls, file: str | None) -> str:
-        return file_stamp(file)
 
     @classmethod
     def execute(cls, file: str) -> io.NodeOutput:

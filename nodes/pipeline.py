@@ -14,7 +14,7 @@ from ..generation.settings import (
 from ..generation.take import Codes
 from ..layout import Layout
 from ..models.interface import Model
-from ..planning import Planner, Request, read_request, understood
+from ..planning import Footage, MarkerList, Planner, Request, read_request, understood
 from .host import NodeProgress, notices
 from .inputs import (
     ADVANCED,
@@ -31,7 +31,16 @@ from .inputs import (
     unless_auto,
 )
 from .outputs import as_audio
-from .sockets import CATEGORY, CodesSocket, LayoutSocket, ModelSocket, RequestSocket, TakeSocket
+from .sockets import (
+    CATEGORY,
+    CodesSocket,
+    FootageSocket,
+    LayoutSocket,
+    MarkersSocket,
+    ModelSocket,
+    RequestSocket,
+    TakeSocket,
+)
 
 _OWN = "auto is the model's own."
 _SCALES = {
@@ -66,7 +75,11 @@ class Plan(io.ComfyNode):
                 names("instruments", "piano, cello"),
                 names("banned_instruments", "drums"),
                 names("sections", "guitar solo, breakdown"),
-                names("events", "drop at 0:42, no drums until the chorus"),
+                names("events", "drop at 0:42, hit at 0:21.5, no drums until the chorus"),
+                FootageSocket.Input("footage", optional=True, tooltip="From Read Video: the length, cuts and motion."),
+                MarkersSocket.Input("markers", optional=True, tooltip="From Load Markers."),
+                auto_input("fps", "For frames and timecode. With auto, the prompt's or the video's."),
+                auto_input("start_timecode", "Of the first frame. With auto, the video's or a whole hour."),
             ],
             outputs=[
                 LayoutSocket.Output("layout"),
@@ -84,6 +97,10 @@ class Plan(io.ComfyNode):
         bpm: OrAuto = AUTO,
         key: OrAuto = AUTO,
         time_signature: OrAuto = AUTO,
+        footage: Footage | None = None,
+        markers: MarkerList | None = None,
+        fps: OrAuto = AUTO,
+        start_timecode: OrAuto = AUTO,
         **typed: str,
     ) -> io.NodeOutput:
         with notices() as text:
@@ -93,6 +110,10 @@ class Plan(io.ComfyNode):
                 bpm=unless_auto(bpm),
                 key=unless_auto(key),
                 time_signature=unless_auto(time_signature),
+                video=footage,
+                markers=markers,
+                fps=unless_auto(fps),
+                start_timecode=unless_auto(start_timecode),
                 **typed,
             )
             planner = Planner(request)

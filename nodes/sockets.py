@@ -6,6 +6,8 @@ CATEGORY = "audio/MusicLayout"
 
 ModelSocket = io.Custom("MUSICLAYOUT_MODEL")
 RequestSocket = io.Custom("MUSICLAYOUT_REQUEST")
+FootageSocket = io.Custom("MUSICLAYOUT_FOOTAGE")
+MarkersSocket = io.Custom("MUSICLAYOUT_MARKERS")
 LayoutSocket = io.Custom("MUSICLAYOUT_LAYOUT")
 CodesSocket = io.Custom("MUSICLAYOUT_CODES")
 TakeSocket = io.Custom("MUSICLAYOUT_TAKE")

@@ -2,6 +2,7 @@
 
 from .composition_plan import import_layout
 from .picture.footage import Footage, read_frames, read_video
+from .picture.marker_list import MarkerList
 from .picture.markers import read_markers
 from .placing import assign_lyrics
 from .planner import Planner, plan, settle
@@ -11,6 +12,7 @@ from .request import Request
 
 __all__ = [
     "Footage",
+    "MarkerList",
     "Planner",
     "Request",
     "as_request",

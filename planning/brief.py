@@ -23,7 +23,10 @@ Rules:
 silence that the request asks for. The piece lasts at most {MAX_GENERATION_S} seconds.
 - Meet every length and time in the request exactly. Put other boundaries on bar lines, in sections of 4, 8 or 16 \
 bars. A bar of 4/4 lasts 240 / bpm seconds, and a bar of 3/4 or 6/8 lasts 180 / bpm.
-- A label is one of: {", ".join(LABELS)}. A drop, a hit or a climax is a chorus of high energy after a build.
+- A label is one of: {", ".join(LABELS)}. A drop or a climax is a chorus of high energy after a build.
+- A hit is an accent at one time, and needs no section: list such times in "hits". A "sting" is the time of a last \
+accent that ends the piece, in its last section and 2 to 3 seconds before the end. Leave both out unless they are \
+asked for. Given frames or timecode, set "fps" and write the times as they are.
 - A role is instrument:register:density:energy. The register is low, mid or high, the density sparse, med or dense, \
 and the energy low, med or high. Give each section 1 to 8 roles. An instrument without a role is silent there.
 - An instrument is one of: {", ".join(INSTRUMENTS)}. Use the nearest: a cello is strings, a flute woodwind, and a harp \

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import cast
 
 from ..errors import MusicLayoutError
-from ..layout import INSTRUMENTS, MAX_BPM, MIN_BPM, parse_key
+from ..layout import INSTRUMENTS, MAX_BPM, MIN_BPM, Marker, parse_key
+from ..layout.hits import LONGEST_ENDING_S
 from ..layout.time import MAX_GENERATION_S, MIN_GENERATION_S
 from .constraints import Choice, Constraint, Cue, Firmness, Hits, NoSection, Part, Sections, Setting, Sting, Wish
 from .request import Request
@@ -23,9 +23,10 @@ def reconciled(request: Request, wishes: Sequence[Wish]) -> Request:
     """The request with all the wishes that do not plainly conflict."""
     needed = [choice for wish in wishes if wish.firmness == Firmness.INPUT for choice in _needs(wish.constraint)]
     needed += [choice for block in request.blocks for cue in block.cues for choice in cue.needs]
-    lengths = (wish for wish in wishes if isinstance(wish.constraint, Setting) and wish.constraint.name == "duration_s")
-    firmest = min(lengths, key=_precedence, default=Wish(Setting("duration_s", MAX_GENERATION_S)))
-    end_s = min(cast(Setting, firmest.constraint).value, MAX_GENERATION_S)
+    length_s = _asked_length_s(wishes)
+    end_s = min(length_s or MAX_GENERATION_S, MAX_GENERATION_S)
+    times_s = [time_s for each, _ in wishes for time_s in (*_times_s(each), *_accents_s(each)) if time_s < end_s]
+    earliest_sting_s = max((*times_s, (length_s or 0) - LONGEST_ENDING_S))
     notes, adjusted = [], []
     for constraint, firmness in wishes:
         match constraint:
@@ -34,12 +35,20 @@ def reconciled(request: Request, wishes: Sequence[Wish]) -> Request:
             case Setting(name="duration_s") if firmness and constraint.value > MAX_GENERATION_S:
                 notes.append(f"The prompt asks for {constraint}. One run makes at most {MAX_GENERATION_S} s.")
                 constraint = Setting("duration_s", MAX_GENERATION_S)
+            case Sting(time_s) if time_s is not None and time_s < earliest_sting_s:
+                notes.append(f"The {constraint} is not at the end, so it is played as a hit.")
+                constraint = Hits((Marker(time_s),))
             case Hits(markers) if firmness and markers[0].time_s < end_s <= markers[-1].time_s:
                 late = Hits(tuple(hit for hit in markers if hit.time_s >= end_s))
                 notes.append(f"Left out '{late}': the music ends before that.")
                 constraint = Hits(markers[: -len(late.markers)])
         adjusted.append(Wish(constraint, firmness))
     return accepted(replace(request, notes=(*request.notes, *notes)), adjusted, _plain_objection)
+
+
+def _asked_length_s(wishes: Sequence[Wish]) -> float | None:
+    settings = (each for each, _ in sorted(wishes, key=_precedence) if isinstance(each, Setting))
+    return next((each.value for each in settings if each.name == "duration_s"), None)
 
 
 def accepted(request: Request, wishes: Sequence[Wish], objection: Objection) -> Request:
@@ -116,10 +125,6 @@ def _clash(first: Constraint, second: Constraint) -> bool:
             return any(time_s >= first.value for time_s in _times_s(second))
         case Setting(name="duration_s"), Hits() | Sting():
             return any(time_s >= first.value for time_s in _accents_s(second))
-        case Sting(), Sting():
-            return None not in (first.time_s, second.time_s)
-        case Sting(time_s=float() | int() as sting_s), Hits() | Sections() | Cue():
-            return any(time_s > sting_s for time_s in (*_accents_s(second), *_times_s(second)))
         case Cue(places=()), Sections() | Cue():
             return any(first.silenced.issuperset(choice) for choice in _needs(second))
         case Cue(), Cue() if (first.places, first.extent) == (second.places, second.extent):

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -150,11 +150,13 @@ class Planner:
         return _Draft(layout, metadata, moves, roles.notes)
 
 
-def _unplayed(layout: Layout) -> list[str]:
-    played_s = {accent.time_s for accent in accents(layout)}
+def _unplayed(layout: Layout) -> Iterator[str]:
+    played = {accent.time_s: accent for accent in accents(layout)}
     asked_s = [*(hit.time_s for hit in layout.hits), *filter(None, [layout.sting_s])]
-    late = [clock(time_s) for time_s in asked_s if time_s not in played_s]
-    return [f"The music ends before the hit at {', '.join(late[:_MAX_QUOTED])}, so it is not played."] if late else []
+    if late := [clock(time_s) for time_s in asked_s if time_s not in played]:
+        yield f"The music ends before the hit at {', '.join(late[:_MAX_QUOTED])}, so it is not played."
+    if layout.sting_s in played and not played[layout.sting_s].is_sting:
+        yield f"The sting at {clock(layout.sting_s)} is not at the end, so it is played as a hit."
 
 
 def _is_dispensable(wish: Wish) -> bool:

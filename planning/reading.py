@@ -61,13 +61,7 @@ def read_request(
     _check_text(described)
     markers = read_markers(markers) if isinstance(markers, str | Path) else markers
     footage = read_video(video) if isinstance(video, str | Path) else video
-    stated = stated_in(", ".join([scannable(described).lower(), *entries]))
-    start_timecode = start_timecode.strip() if start_timecode and _is_given(start_timecode) else None
-    fps, bad_times = fps if _is_given(fps) else None, []
-    try:
-        timebase = chosen_timebase(fps, start_timecode, stated, footage, markers)
-    except LayoutError as error:  # it is raised again unless the prompt is at fault
-        timebase, bad_times = chosen_timebase(fps, start_timecode, stated_in(""), footage, markers), [error.reason]
+    timebase, bad_times = _timebase([described, *entries], fps, start_timecode, footage, markers)
     settings = [
         Setting(name, parse(value))  # type: ignore[arg-type]
         for name, parse, value in (
@@ -116,6 +110,17 @@ def _check_text(prompt: str) -> None:
         raise MusicLayoutError(f"Character {half.start() + 1} of the prompt is not valid Unicode.")
     if len(prompt) > MAX_PROMPT_LENGTH:
         raise MusicLayoutError(f"The prompt has {len(prompt):,} characters. The limit is {MAX_PROMPT_LENGTH:,}.")
+
+
+def _timebase(
+    texts: list[str], fps: float | str | None, start: str | None, footage: Footage | None, markers: MarkerList | None
+) -> tuple[Timebase | None, list[str]]:
+    """With what is wrong in what `texts` say of it. Only the explicit inputs and the files are refused."""
+    fps, start = fps if _is_given(fps) else None, str(start).strip() if _is_given(start) else None
+    try:
+        return chosen_timebase(fps, start, stated_in(scannable(", ".join(texts)).lower()), footage, markers), []
+    except LayoutError as error:
+        return chosen_timebase(fps, start, stated_in(""), footage, markers), [error.reason]
 
 
 def _is_given(value: object) -> bool:

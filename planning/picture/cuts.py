@@ -14,13 +14,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 FRAME_WIDTH = 64
 _BLOCK, _SEARCH = 8, 2  # pixels: each block may have moved this far against the whole picture
-_LEAST_CHANGE = 2.5  # of 255, in the mean
+_LEAST_CHANGE, _LEAST_FLASH = 3.0, 20.0  # of 255, in the mean
 _LEAST_CHANGE_OF_CONTRAST = 0.18
 _LEAST_RATIO = 2.0  # to the changes around it
 _AROUND_S = 0.26
 _GLITCH_S, _FLASH_S = 0.13, 0.6  # how long anything, and anything that only brightens, can interrupt a shot
 _TAKEN_BACK = 0.45
-_SAME_PATTERN = 0.85
+_SAME_PATTERN, _SAME_SHOT = 0.85, 0.45  # correlations
 
 
 class Cut(NamedTuple):
@@ -49,7 +49,8 @@ def find_shots(frames: Iterable[tuple[float, np.ndarray]]) -> Shots:
     """`frames` are times with uint8 [height, width, 3] of about FRAME_WIDTH. Only the last few are held."""
     steps = _steps(frames)
     times_s = np.array([step.time_s for step in steps])
-    changes = np.array([0 if step.is_flash else step.change for step in steps])
+    # A flash must not hide a cut beside it. A camera that shakes also comes back, and that does count.
+    changes = np.array([0 if step.is_flash and step.change > _LEAST_FLASH else step.change for step in steps])
     cuts: list[Cut] = []
     motion = np.zeros(int(times_s.max(initial=0)) + 1)
     for index, step in enumerate(steps):
@@ -71,9 +72,11 @@ def _steps(frames: Iterable[tuple[float, np.ndarray]]) -> list[_Step]:
         now = pixels.astype(np.float32)
         if before is not None:
             steps.append(step := _step(time_s, before, now))
+            if step.is_candidate and len(steps) > 1 and steps[-2].is_flash and now.mean() < before.mean():
+                step.is_flash = _correlation(before, now) > _SAME_SHOT  # it is still dying away
             for doubt in [each for each in doubts if time_s <= each[0] or len(steps) == each[1] + 2]:
                 _, index, earlier = doubt
-                if step.change > 0 and _change(_aligned(earlier, now), now) < _TAKEN_BACK * steps[index].change:
+                if step.change > 0 and _is_back(_aligned(earlier, now), now, steps[max(0, index - 1)], steps[index]):
                     for each in steps[index:]:
                         each.is_flash = True
                     doubts = deque((each for each in doubts if each[1] < index), doubts.maxlen)
@@ -130,12 +133,24 @@ def _change(before: np.ndarray, now: np.ndarray) -> float:
     return float(blocks.sum(3).min(0).sum() / (3 * height * width))
 
 
+def _correlation(before: np.ndarray, now: np.ndarray) -> float:
+    """Of the brightness. It is 0 if either frame is flat."""
+    first, second = (each.mean(2) - each.mean() for each in (before, now))
+    return float((first * second).mean() / (first.std() * second.std() + 0.1))
+
+
+def _is_back(earlier: np.ndarray, now: np.ndarray, usual: _Step, sudden: _Step) -> bool:
+    """Whether the shot goes on after a sudden change. It may have moved on as far as a few usual steps take it."""
+    change = _change(earlier, now)
+    is_the_same = change < max(_LEAST_CHANGE, 4 * usual.change) or _correlation(earlier, now) > _SAME_SHOT
+    return is_the_same and change < _TAKEN_BACK * sudden.change
+
+
 def _is_relit(before: np.ndarray, now: np.ndarray, change: float) -> bool:
     """Whether it is the same pattern, only brighter or darker."""
-    first, second = (each.mean(2) - each.mean() for each in (before, now))
-    if (first * second).sum() <= _SAME_PATTERN * np.linalg.norm(first) * np.linalg.norm(second) + 1:
+    if _correlation(before, now) < _SAME_PATTERN:
         return False
-    relit = (before - before.mean()) * (second.std() / first.std()) + now.mean()
+    relit = (before - before.mean()) * (now.mean(2).std() / before.mean(2).std()) + now.mean()
     return _change(relit, now) < 0.6 * change
 
 

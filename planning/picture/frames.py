@@ -90,7 +90,7 @@ class Video:
         """Like a player, this passes over bad packets."""
         from av import FFmpegError
 
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         try:
             for packet in self._container.demux(self._stream):
                 with suppress(FFmpegError):

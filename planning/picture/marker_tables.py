@@ -88,6 +88,8 @@ def _entries(header: list[str], rows: list[_Row]) -> Iterator[Entry]:
         times = [_time(cells[each[0]], each[1]) if each and each[0] < len(cells) else "" for each in (start, end)]
         if is_edit_index and "M2" in cells[:2]:  # a change of speed in the clip above
             continue
+        if re.fullmatch(r"(?:grand |sub)?(?:total|sum):?", next(filter(None, cells)).lower()):
+            continue
         if not times[0]:
             raise MusicLayoutError(f"{where} has no time: {shown(', '.join(filter(None, cells)))}.")
         name = next((named[heading] for heading in _NAMES.split("|") if heading in named), "")
@@ -100,7 +102,7 @@ def _entries(header: list[str], rows: list[_Row]) -> Iterator[Entry]:
 def _labels(text: str) -> Iterator[Entry]:
     """Each line has a time, after a tab perhaps an end, and a name. Audacity puts frequencies after a backslash."""
     for number, line in enumerate(text.split("\n"), 1):
-        first, *rest = (cell.strip() for cell in line.strip().split("\t"))
+        first, *rest = (re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in line.strip().split("\t"))
         if not first or first.startswith("\\"):
             continue
         if rest and _STARTS_WITH_A_TIME.fullmatch(first):
@@ -117,4 +119,6 @@ def _labels(text: str) -> Iterator[Entry]:
 
 def _time(cell: str, unit: str) -> str:
     """No marker lies at 1,000 s or later, so a comma is a decimal comma. Frames are whole numbers."""
-    return cell + unit if unit and re.fullmatch(r"[\d.,]+", cell) else cell.replace(",", ".")
+    if unit and re.fullmatch(r"[\d.,\s]+", cell):
+        return re.sub(r"[.,]00?$|[,\s](?=\d{3}$)", "", cell) + unit
+    return cell.replace(",", ".")

@@ -113,6 +113,7 @@ def _asked_by_name(span: Span) -> list[Constraint]:
         return [Sections((replace(part, start_s=span.start_s, length_s=length_s),))]
     when = f"from {span.start_s:.6f} to {span.end_s:.6f}" if is_range else f"at {span.start_s:.6f}"
     reading = Reading(f"{re.sub(r' in$', ' enters', name)} {when} seconds", [])
-    is_direction = reading.words.of("ENTERS", "LEAVES", "NO", "OUT", "QUIET", "LOUD") and not reading.words.of("WORD")
+    words = reading.words
+    is_direction = name in ("quiet", "loud") or (words.of("PLAYER") and words.of("ENTERS", "LEAVES", "NO", "OUT"))
     cues = [each for each, _ in reading.wishes if isinstance(each, Cue) and each.places]
-    return list(cues) if is_direction and not reading.unread else []
+    return list(cues) if is_direction and not (words.of("WORD") or reading.unread) else []

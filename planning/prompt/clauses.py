@@ -102,6 +102,7 @@ def _at_a_time(match: Match, clock: Clock) -> Moment | None:
         return Moment("in", (Place(start_s=end_s - span_s, end_s=end_s if match["span"] else None),))
     preps, after, before = [_when(token) for token in match["prep"].of("PREP")], match.after(1), match.before(4)
     when = next((each for each in preps if each in ("until", "before", "after", "from", "at")), "")
+    when = when or ("at" if match["prep"].text == "on" and match["time"].of("CLOCK") else "")  # "it lands on 0:20"
     verb = before.first("(?: [SECTION ENTERS LEAVES FADES OUT] | [ENTERS NO] DET? WORD? PLAYER) $")
     is_range = match["to"] and match["time"].of("CLOCK")
     is_in_a_timeline = Phrase(match.before(12) + match.after(12)).first("(?: ^ | [STOP COMMA]) CLOCK")

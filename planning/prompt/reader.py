@@ -21,7 +21,7 @@ from ..constraints import (
     Sting,
     Wish,
 )
-from .accents import accents_in, with_accents
+from .accents import accent_of, with_accents
 from .clauses import MIDDLE, Clause, Clock, Moment, clauses_of, with_moments
 from .cues import cues_at, level_at, moment_of_players
 from .lengths import OF_A_DETAIL, OF_THE_SUBJECT, song_lengths
@@ -69,9 +69,9 @@ class Reading:
         # Times in bars and from the end need the tempo and the length, wherever in the prompt those stand.
         clock = Clock([*known, *self._lengths.values(), *(token.value for token in self.words.of("SETTING"))])
         for token in self.words.of("ACCENT"):
-            accents = list(accents_in(token, clock))
-            self.wishes += map(Wish, accents)
-            if not accents:
+            if accent := accent_of(token, clock):
+                self._wish(accent)
+            else:
                 self._quote(Phrase([token]))
         if any(token.text.endswith("sting") for token in self.words.of("SECTION")):  # "intro, verse, sting"
             self._wish(Sting(), _MENTION)

@@ -14,6 +14,7 @@ _NUMBER = r"(?<![\d.:,/])(\d{1,3}(?:[.,]\d{1,4})?|\d{5,6}/1001)"
 _RATE = re.compile(
     rf"(?:\b(?:at|in) |@ ?)?(?:{_NUMBER} ?(?:fps|frames (?:per|a) second|frames/s\w*|(?=n?df\b|(?:non )?drop frame))"
     r"|\b(23\.976|23\.98|24|25|29\.97|30|50|59\.94|60)p\b)"
+    r"|(?<![\d:.])(23\.976|29\.97|59\.94)(?! ?(?:\d|s\b|sec|bpm))"
     rf"|\b(?:fps|frame ?rate)(?: is| of| ?[:=])? ?{_NUMBER}(?![\d:])(?: ?fps)?"
 )
 _DROP_FRAME = re.compile(r"\b(non ?|n(?=df))?(?:drop ?frame|df)\b(?: timecode)?")

@@ -126,7 +126,7 @@ def _tokens_of(kind: str, match: re.Match[str]) -> list[Token]:
             value = PARTS[named(text, PARTS)]
         case "CLOCK" | "LENGTH":  # (seconds, bars)
             bars = re.fullmatch(r"(.*?) ?(?:bars?|measures?)", text)
-            value = (None, round(number_in(bars[1]))) if bars else (seconds_in(re.sub("^second ", "", text)), None)
+            value = (None, round(number_in(bars[1]))) if bars else (seconds_in(re.sub("^second |^:", "", text)), None)
         case "BAR":
             value = (None, int(text.split()[1]) - 1)
         case "NUMBER":

@@ -20,7 +20,7 @@ UNREAD: |  # requests that a plan cannot enforce
   dorian|phrygian|(?:mixo)?lydian|locrian
 FORM: '(?:[abc] ?){3,12}(?= (?:song )?(?:form|structure))|(?:form|structure):? +(?:[abc] ?){2,11}[abc]'
 CLOCK: '<clock>(?: min(?:ute)?s?)?'
-LENGTH: '<number> ?(?:bars?|measures?)|(?:(?<=from )|(?<=at ))second [0-9]{1,3}|(?!808s)<time>'
+LENGTH: '<number> ?(?:bars?|measures?)|(?:(?<=from )|(?<=at ))second [0-9]{1,3}|(?!808s)<time>|(?<![\w:]):[0-5][0-9](?= (?:spot|ad|commercial|promo)\b)'
 BAR: '(?:bar|measure) [1-9][0-9]{0,3}'
 PRAISE: 'can''?t (?:get enough of|go wrong with)'
 UNACCOMPANIED: 'a ?capp?ella|no instruments(?! but| except| other)'

@@ -90,6 +90,7 @@ def test_a_layout_is_written_in_the_oldest_version_that_holds_it():
 def test_only_a_sting_in_the_last_section_ends_the_cue():
     assert accents(cue(hits=[4, 29, 31], sting=28)) == [Accent(4), Accent(28, is_sting=True)]
     assert accents(cue(hits=[29], sting=20)) == [Accent(20), Accent(29)]
+    assert accents(cue((0, 30), sting=20)) == [Accent(20)]
     layout = cue(hits=[4, 7.5, 10, 24])
     assert accents_in(layout, layout.sections[1]) == [Accent(-0.5), Accent(2)]
 

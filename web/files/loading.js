@@ -18,6 +18,10 @@ export const LOADERS = {
     suffixes: [".json", ".txt"],
     claims: async (file) => /^\s*<layout>/m.test(await file.text()) || Array.isArray((await jsonOf(file))?.sections),
   },
+  MusicLayoutLoadMarkers: {
+    suffixes: [".csv", ".tsv", ".txt", ".edl", ".otio"],
+    claims: (file) => /\.(edl|otio)$/i.test(file.name),
+  },
   MusicLayoutExtract: { suffixes: [".mid", ".midi", ".kar", ".rmi"], claims: () => true },
 };
 
