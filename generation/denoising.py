@@ -1,6 +1,7 @@
 """From codes to latents."""
 
 import logging
+from collections.abc import Collection
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from ..models.progress import Progress
 from .flow_matching import Kept, sample, schedule
 from .guidance import Guidance
 from .settings import RenderSettings, SettledRenderSettings, derive_seed
-from .steering import song_text
+from .steering import describing, song_text
 from .take import Codes
 
 log = logging.getLogger(__name__)
@@ -34,14 +35,20 @@ def render_latents(
     progress: Progress,
     kept: Kept | None = None,
     excerpt: Excerpt | None = None,
+    described: Collection[str] = (),
 ) -> Tensor:
-    """Those of the whole song, or of one `excerpt`. `kept` covers the same frames."""
+    """Those of the whole song, or of one `excerpt`. `kept` covers the same frames.
+
+    The caption gives the roles of the sections whose ids are `described`, for codes that were written for other roles.
+    """
     if codes.code_space != model.code_space:
         raise MusicLayoutError(f"These codes were written by {codes.model_name}, so {model.name} cannot render them.")
     excerpt = excerpt or Excerpt(range(len(codes.indices)), codes.played_layout)
     layout, frames = excerpt.layout, excerpt.frames
     guidance = Guidance(settings.guidance, model.defaults.projected_guidance)
-    text, timbre = song_text(codes.conditions, layout, codes.settings.steering, model.wording), codes.conditions.timbre
+    steering, timbre = codes.settings.steering, codes.conditions.timbre
+    song = song_text(codes.conditions, layout, steering, model.wording)
+    text = describing(song, [each for each in layout.sections if each.id in described], steering, model.wording)
     seed = derive_seed("noise", codes.seed, settings.seed, *codes.redo_seeds) + frames.start
     times, n_with_codes = schedule(settings.steps, settings.shift), int(settings.strength * settings.steps)
     loosening = _loosening(model) if n_with_codes < settings.steps else None

@@ -62,15 +62,16 @@ def redo(
 
 def remake(model: Model, take: Take, revision: Revision, seeds: Sequence[int], progress: Progress) -> Sequence[Take]:
     """A version for each seed."""
-    take = in_step(model, take, progress)
     if take.codes.conditions.is_recording and not revision.loop:
         return _remade_recording(model, Repainting(model, take, revision, progress), seeds, progress)
+    take = in_step(model, take, progress)
     require_own_weights(model, take)
     require_own_guide(model, take.codes)
     frames, clips = frame_map(model, take.codes, revision), revision.clips()
     splice = Splice(take.waveform, take.sample_rate, clips, revision.new.duration_s, revision.loop) if clips else None
     batch, is_new_code = rewritten(model, take, revision, seeds, progress)
     is_kept = _kept_latents(model, revision, frames, is_new_code)
+    described = () if isinstance(model, HasParts) else revision.with_other_roles  # parts are rearranged exactly
 
     @torch.no_grad()
     def version(index: int) -> Take:
@@ -79,7 +80,7 @@ def remake(model: Model, take: Take, revision: Revision, seeds: Sequence[int], p
             kept = frames.sources.masked_fill(~is_kept[:, 0], -1) if take.codes.guide else frames.sources
             codes = cover(model, codes, progress)
             codes = replace(codes, indices=taken_over(take.codes.indices, kept, codes.indices))
-        latents = _repainted(model, take, codes, frames.sources, is_kept, progress)
+        latents = _repainted(model, take, codes, frames.sources, is_kept, described, progress)
         return played_again(model, take, codes, latents, progress, splice)
 
     return _LazyTakes(version, len(seeds))
@@ -142,13 +143,22 @@ def _kept_latents(model: Model, revision: Revision, frames: FrameMap, is_new_cod
     return has_music & ~frames.within([each for each in revision.sources if each not in revision.kept])[:, None]
 
 
-def _repainted(model: Model, take: Take, codes: Codes, sources: Tensor, is_kept: Tensor, progress: Progress) -> Tensor:
+def _repainted(
+    model: Model,
+    take: Take,
+    codes: Codes,
+    sources: Tensor,
+    is_kept: Tensor,
+    described: Collection[str],
+    progress: Progress,
+) -> Tensor:
     """The take's latents in their new places, with those that are not kept made to fit between them."""
     by_code = take.latents.unflatten(0, (len(take.codes.indices), -1))[sources]
     changed = spans_of(~is_kept.all(1).numpy())
     for excerpt in model.excerpts(codes.played_layout, changed) if changed else ():
         part = slice(excerpt.frames.start, excerpt.frames.stop)
         where = repeat(is_kept[part], "code channel -> (code frame) channel", frame=by_code.shape[1])
-        made = render_latents(model, codes, take.settings, progress, Kept(by_code[part].flatten(0, 1), where), excerpt)
+        kept = Kept(by_code[part].flatten(0, 1), where)
+        made = render_latents(model, codes, take.settings, progress, kept, excerpt, described)
         by_code[part] = made.view_as(by_code[part])
     return by_code.flatten(0, 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import torch
 from torch import Tensor
@@ -19,12 +18,11 @@ from .guidance import Guidance
 from .recordings import audio_editor
 from .revision import Revision
 from .settings import RenderSettings, derive_seed
-from .steering import section_text, song_text
+from .steering import describing, song_text
 from .take import Codes, Take
 
 Span = tuple[float, float]  # seconds
 _SHORTEST_SPAN_S = 0.02  # less is the rounding of a time
-_MOST_DESCRIBED = 3  # sections, so that the caption stays about as long as those of training
 
 
 class Repainting:
@@ -39,11 +37,8 @@ class Repainting:
             raise MusicLayoutError("One part of a recording cannot be redone alone. Name only sections.")
         layout, rate = revision.new, take.sample_rate
         # A section that only changes its length keeps its samples: a cover would replace the user's own sound.
-        covered = [
-            section
-            for section, source in revision.sources.items()
-            if section in revision.recaptioned or set(section.roles) != set(source.section.roles)
-        ]
+        self._rearranged = revision.with_other_roles
+        covered = [each for each in revision.sources if each in revision.recaptioned or each.id in self._rearranged]
         clips = replace(revision, kept=revision.sources.keys() - covered).clips()
         self.splice = Splice(take.waveform, rate, clips, layout.duration_s, False) if clips else None
         audio, self._open = _laid_out(take, layout, replace(revision, kept=revision.sources).clips())
@@ -56,7 +51,9 @@ class Repainting:
         settings = take.settings
         if not model.has_fingerprint(take.fingerprint):  # another checkpoint's steps and guidance give noise
             settings = with_defaults(model, RenderSettings(seed=settings.seed, strength=settings.strength))
-        self.take = replace(take, codes=codes, settings=settings, latents=latents, gain=1.0, model_name=model.name)
+        self.take = replace(
+            take, codes=codes, settings=settings, latents=latents, gain=1.0, model_name=model.name, conformed_to=None
+        )
 
     def version(self, seed: int) -> tuple[Codes, Tensor]:
         """Its codes and latents. The open spans are filled one at a time, as in training."""
@@ -64,7 +61,9 @@ class Repainting:
         codes, latents = replace(take.codes, redo_seeds=(*take.codes.redo_seeds, seed)), take.latents
         if self._covered:
             kept = Kept(latents, ~self._within(self._covered))
-            latents = render_latents(self._model, codes, take.settings, self._progress, kept)
+            latents = render_latents(
+                self._model, codes, take.settings, self._progress, kept, described=self._rearranged
+            )
         for span in self._open:
             latents = self._repainted(codes, latents, span)
         is_new = self._within(self._open).view(len(codes.indices), -1).any(1, keepdim=True)
@@ -95,7 +94,7 @@ class Repainting:
             if min(section.end_s, end_s) - max(section.start_s, start_s) > _SHORTEST_SPAN_S
         ]
         song = song_text(codes.conditions, codes.layout, steering, model.wording)
-        return reduce(lambda text, each: section_text(model, text, each, steering), inside[:_MOST_DESCRIBED], song)
+        return describing(song, inside, steering, model.wording)
 
 
 def _laid_out(take: Take, layout: Layout, clips: Sequence[Clip]) -> tuple[Tensor, list[Span]]:

@@ -43,6 +43,11 @@ class Revision:
     renewed: Mapping[Section, Collection[str]] = field(default_factory=dict)  # the parts to write again
     recaptioned: Collection[Section] = ()  # played as the new prompt has it
 
+    @property
+    def with_other_roles(self) -> set[str]:
+        """The ids of the sections that keep their music and change their players."""
+        return {each.id for each, source in self.sources.items() if set(each.roles) != set(source.section.roles)}
+
     def is_whole(self, section: Section) -> bool:
         """Whether its source lasts to its end."""
         return self.sources[section].length_s > section.duration_s - SAME_LENGTH_S

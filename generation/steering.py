@@ -1,6 +1,8 @@
 """Steering: section tags and captions made from a layout, and the codes that a repeat copies from its source."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -17,6 +19,7 @@ KEPT_SHARE = {"same": 1.0, "light_var": 0.75, "strong_var": 0.25}
 
 ENDING_BARS = 2
 _PHRASE_BARS = 4
+_MOST_DESCRIBED = 3
 
 
 def song_text(conditions: Conditions, layout: Layout, steering: Steering, wording: Wording) -> Text:
@@ -38,9 +41,13 @@ def song_text(conditions: Conditions, layout: Layout, steering: Steering, wordin
 
 def section_text(model: Model, song: Text, section: Section, steering: Steering) -> Text:
     """The words under which one section's codes are written."""
-    if model.reads_layouts or not steering.captions:
-        return song
-    return replace(song, caption=model.wording.section_caption(song.caption, section))
+    return song if model.reads_layouts else describing(song, [section], steering, model.wording)
+
+
+def describing(song: Text, sections: Sequence[Section], steering: Steering, wording: Wording) -> Text:
+    """With the first few sections described, so that the caption stays about as long as those of training."""
+    described = sections[:_MOST_DESCRIBED] if steering.captions else ()
+    return replace(song, caption=reduce(wording.section_caption, described, song.caption))
 
 
 def reuse_sources(model: Model, layout: SettledLayout) -> Tensor:

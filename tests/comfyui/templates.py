@@ -244,6 +244,25 @@ def guidance():
     )
 
 
+def own_audio():
+    note = (
+        "Upload a song in **Load Audio**, and describe it in **Audio to Take**. Then, in **Redo Sections**:\n"
+        "- name **sections** to make them again,\n- list sections to **append**, such as *verse, chorus*, or\n"
+        "- empty **sections** and give a **prompt**, to cover it in another style."
+    )
+    redone = {"model": ("Model", 0), "take": ("Audio to Take", 0), "layout": ("Edit Layout", 0)}
+    return (
+        on_ace_step(TURBO, "Redo, extend or cover your own audio", note)
+        .add("Load Audio", "LoadAudio", (330, 170))
+        .model_below()
+        .add("Audio to Take", "MusicLayoutAudioToTake", (300, 340), 60, model=("Model", 0), audio=("Load Audio", 0))
+        .edit(layout=("Audio to Take", 1))
+        .add("Redo Sections", "MusicLayoutRedo", (440, 0), 60, **redone, sections="s0")
+        .preview("Redo Sections", (440, 400))
+        .in_columns(0, {1468: ["Redo Sections", "Preview Takes"]})
+    )
+
+
 def with_stock_loaders(heading, note, prompt):
     files = (
         "**Get the files first:** the stock loaders download nothing. ComfyUI lists those that you lack, and so does "
@@ -336,6 +355,7 @@ TEMPLATES = {
     "ACE-Step instrumental": instrumental,
     "ACE-Step song with lyrics": song_with_lyrics,
     "ACE-Step 4-way guidance": guidance,
+    "ACE-Step your own audio": own_audio,
     "ACE-Step stock sampler": stock_sampler,
     "ACE-Step stock beside ours": stock_beside_ours,
 }

@@ -72,7 +72,7 @@ def test_it_runs(comfy, page, path):
         kinds["LoadAudio"]["audio"] = "template.mp3"
     if "KSampler" in kinds:
         graph = up_to_the_conditioning(graph)
-    elif path.stem.startswith("ACE-Step"):
+    elif path.stem.startswith("ACE-Step") and "MusicLayoutRender" in kinds:
         kinds["MusicLayoutRender"]["steps"] = 2
     result = comfy.run(graph)
     assert result.error is None, result.error

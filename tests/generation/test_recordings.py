@@ -109,7 +109,7 @@ def test_other_roles_are_a_cover_of_that_sections_codes(ace_step, own, told):
     (covered,) = redo(ace_step, own, song(a, replace(b, roles=(Role.parse("sax:mid:med:med"),)), c))
     assert has_own(covered, 0, 2) and has_own(covered, 4.55, END_S) and not has_own(covered, 2.2, 4)
     assert covered.codes.indices.equal(own.codes.indices)
-    assert [instruction for _, instruction in told] == [prompts.CODES_INSTRUCTION]
+    assert told == [("warm pop. This instrumental passage features saxophone.", prompts.CODES_INSTRUCTION)]
 
 
 def test_a_cover_has_the_new_words_and_a_strength_that_a_later_redo_does_not_inherit(ace_step, own, told, tmp_path):

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-from musiclayout.generation import ComposeSettings, Conditions, Steering, compose, plan, render
+from musiclayout.generation import ComposeSettings, Conditions, Steering, compose, plan, redo, render
 from musiclayout.generation.steering import song_text
 from musiclayout.models.acestep import prompts
 from musiclayout.models.acestep.constrained_decoding import ConstrainedDecoder
@@ -159,3 +159,10 @@ def test_sampling_is_the_models_own_and_no_codes_are_copied(ace_step, mini, monk
     assert used[-1] == (0.9, 0.95)
     compose(ace_step, "pop", layout, settings=ComposeSettings(temperature=0.5))
     assert used[-1] == (0.5, 0.9)
+
+
+def test_a_rearrangement_tells_the_dit_of_the_new_roles_which_typed_lyrics_do_not_show(ace_step, given):
+    layout = song(section("a", 0, 2, "verse", GROOVE))
+    take = render(ace_step, *compose(ace_step, read_request(CAPTION, lyrics="[Verse]\nHold on"), layout))
+    redo(ace_step, take, song(section("a", 0, 2, "verse", ("sax:mid:med:low",))))
+    assert given["dit_caption"] == [CAPTION, f"{CAPTION} This verse features soft saxophone."]
