@@ -49,8 +49,8 @@ def test_a_row_is_what_generate_makes_and_the_manifest_makes_it_again():
     Path("project").mkdir()
     write_layout(SHORT, "project/short.json")
     rows = [
-        "name;prompt;bpm;takes;loop;render seed;layout",
-        "a;funk, 4 seconds;120,0;2;TRUE;3;",
+        "name;prompt;bpm;takes;loop;render seed;layout;insist",
+        "a;funk, 4 seconds;120,0;2;TRUE;3;;1",
         "b.flac;=pop;;;;;short.json",
     ]
     Path("project/list.csv").write_text("\n".join(rows))
@@ -59,7 +59,19 @@ def test_a_row_is_what_generate_makes_and_the_manifest_makes_it_again():
     assert [(line["file"], line["status"]) for line in manifest()] == [
         (name, "done") for name in ("a-01.wav", "a-02.wav", "b.flac")
     ]
-    options = ["--bpm", "120", "--loop", "--render-seed", "3", "--steps", "2", "--seed", second["seed"]]
+    options = [
+        "--bpm",
+        "120",
+        "--loop",
+        "--insist",
+        "1",
+        "--render-seed",
+        "3",
+        "--steps",
+        "2",
+        "--seed",
+        second["seed"],
+    ]
     assert main(["generate", "funk, 4 seconds", *options, "-o", "alone.wav"]) == 0
     take = load_take("out/a-02.wav")
     assert torch.equal(take.waveform, load_take("alone.wav").waveform)

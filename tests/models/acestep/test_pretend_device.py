@@ -12,7 +12,7 @@ from ...random_checkpoints import write_checkpoints, write_layout_lm
 pytestmark = pytest.mark.skipif(not hasattr(torch._C, "_acc"), reason="this torch has no backends written in Python")
 PLACEMENTS = ("resident", "streamed", "apple", "8-bit")
 # Random weights spread the probability so thinly that rounding moves a draw, so only the others can be compared.
-SAMPLED = ("plan", "compose", "redo", "rearrange")
+SAMPLED = ("plan", "compose", "redo", "rearrange", "conform", "insist")
 COMPARED = ("guide", "render", "stems", "record", "repaint", "extend", "cover")
 
 

@@ -23,6 +23,7 @@ ROLES = (Role.parse("drums:low:dense:high"), Role.parse("bass:low:med:med"))
 SECTIONS = (Section("s0", 0, 2, "verse", ROLES, lyrics="la la"), Section("s1", 2, 4, "chorus", ROLES[:1]))
 LAYOUT = Layout(SECTIONS, 120, "A minor", "4/4")
 LONGER = replace(LAYOUT, sections=(*SECTIONS, Section("s2", 4, 6, "outro", ROLES[1:])))
+WITH_A_REST = replace(LAYOUT, sections=(replace(SECTIONS[0], end_s=1.5), SECTIONS[1]))
 REARRANGED = replace(LAYOUT, sections=(SECTIONS[0], replace(SECTIONS[1], roles=ROLES[1:])))
 AUDIO = 0.1 * torch.randn(2, 4 * 48_000, generator=torch.Generator().manual_seed(0))
 PLACEMENTS = {
@@ -72,7 +73,17 @@ def paths(model, tuned, take, recorded):
     def rearrange():
         return [api.redo(model, take, REARRANGED)[0].waveform]
 
-    return plan, compose, guide, render, redo, stems, record, repaint, extend, cover, rearrange
+    def conform():
+        """Conforming needs no model, but a redo afterwards encodes the conformed audio."""
+        song = api.conform(take, WITH_A_REST).song
+        assert song.conformed_to
+        return [api.redo(model, song, sections=["s1"])[0].waveform]
+
+    def insist():
+        """Noise fails the check, so every section is made again."""
+        return [api.insist(model, take, rounds=1).take.waveform]
+
+    return plan, compose, guide, render, redo, stems, record, repaint, extend, cover, rearrange, conform, insist
 
 
 def take_of_recording(model):
