@@ -20,6 +20,7 @@ _COMMANDS = {
     "convert": "Write a layout in another format.",
     "redo": "Rearrange or extend a saved song, or make some of its sections or parts again.",
     "game": "Make a game's layers, intro, outro and stingers from one theme.",
+    "cut": "Make a shorter or longer version of a song from its own bars, with its own ending.",
     "extract": "Find the layout of a recording, a video's sound or a MIDI file, or of each one in a folder.",
     "export": "Write a finished file at a set loudness, ducked or under a video; or stems, MIDI or timed lyrics.",
     "download": "Fetch whatever an ACE-Step model still lacks.",

@@ -59,10 +59,12 @@ def _extract(path: Path, use_markers: bool) -> Layout:
     if not _is_recording(path):
         return extract_file(path, use_markers=use_markers)
     from ..audio.extraction import extract_recording  # these bring in torch, which MIDI files do not need
+    from ..audio.marked_files import read_layout_in
     from ..generation.take_file import saved_take
 
-    take = saved_take(path) if use_markers else None
-    return take.layout if take else extract_recording(path)
+    if use_markers and (stored := take.layout if (take := saved_take(path)) else read_layout_in(path)):
+        return stored
+    return extract_recording(path)
 
 
 def _extract_folder(source: Path, output: Path, use_markers: bool) -> None:

@@ -10,6 +10,7 @@ from ..planning.planner import plan
 from .compose import compose
 from .conditions import Conditions
 from .conforming import conform
+from .cutting import Cut, cut
 from .export import export
 from .export_settings import ExportSettings
 from .game_music import layers, stingers, with_intro_and_outro
@@ -30,6 +31,7 @@ __all__ = [
     "ComposeSettings",
     "Conditions",
     "ConformSettings",
+    "Cut",
     "ExportSettings",
     "MarkedAudio",
     "Recording",
@@ -41,6 +43,7 @@ __all__ = [
     "check",
     "compose",
     "conform",
+    "cut",
     "encode_timbre",
     "export",
     "insist",

@@ -9,7 +9,6 @@ from comfy_api.latest import Input, InputImpl, io
 from comfy_execution.graph_utils import ExecutionBlocker
 
 from ..audio.editing.loudness import measure
-from ..audio.metadata import MarkedAudio, Metadata
 from ..audio.soundtrack import probe_clip, write_with_sound
 from ..files import make_folder
 from ..generation.export import export_bytes, summary_of
@@ -17,9 +16,18 @@ from ..generation.export_settings import AUTO, DEFAULT_LUFS, KEEP
 from ..generation.mixing import mix_under
 from ..generation.songs import with_layout
 from ..layout import Layout
-from .export_inputs import ducking_inputs, export_inputs, export_settings, format_input, loudness_input, one_clip
+from .export_inputs import (
+    ducking_inputs,
+    export_inputs,
+    export_settings,
+    format_input,
+    loop_input,
+    loudness_input,
+    marked,
+    one_clip,
+)
 from .host import notices
-from .inputs import ADVANCED, clips_of
+from .inputs import clips_of
 from .outputs import as_audio
 from .saving import SavingNode, prefix_input, save_output
 from .sockets import CATEGORY, LayoutSocket
@@ -41,7 +49,7 @@ class ExportAudio(SavingNode):
                 prefix_input(),
                 format_input(),
                 LayoutSocket.Input("layout", optional=True, tooltip="Its sections and hits become markers."),
-                io.Boolean.Input("loop", default=False, tooltip="The audio is a loop, and must stay one.", **ADVANCED),
+                loop_input(),
                 *export_inputs(
                     loudness_input("loudness", "LUFS. For stems and layers, type keep.", f"{DEFAULT_LUFS:g}")
                 ),
@@ -61,9 +69,8 @@ class ExportAudio(SavingNode):
     ) -> io.NodeOutput:
         settings, shown = export_settings(loudness, **finishing), []
         for _, waveform, rate in clips_of(audio):
-            song = MarkedAudio(waveform, rate, Metadata(loop_s=(0, waveform.shape[1] / rate) if loop else None))
             with notices() as messages:
-                file = export_bytes(with_layout(song, layout), f".{format}", settings)
+                file = export_bytes(with_layout(marked(waveform, rate, loop), layout), f".{format}", settings)
             path = save_output(filename_prefix, f".{format}", file.data, None)
             shown.append(cls.saved(path, "audio", file.summary, *messages).ui)
         return io.NodeOutput(ui={kind: [item for each in shown for item in each[kind]] for kind in ("audio", "text")})

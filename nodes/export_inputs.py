@@ -3,6 +3,7 @@
 from typing import Any
 
 from comfy_api.latest import io
+from torch import Tensor
 
 from ..audio.encoding import WRITTEN_SUFFIXES
 from ..audio.metadata import MarkedAudio, Metadata
@@ -22,6 +23,10 @@ _TAGS = ("title", "artist", "album")
 
 def format_input() -> io.Combo.Input:
     return io.Combo.Input("format", options=[suffix[1:] for suffix in WRITTEN_SUFFIXES])
+
+
+def loop_input() -> io.Boolean.Input:
+    return io.Boolean.Input("loop", default=False, tooltip="The audio is a loop, and must stay one.", **ADVANCED)
 
 
 def loudness_input(name: str, tooltip: str, default: str = AUTO, advanced: bool = False) -> io.MultiType.Input:
@@ -72,8 +77,14 @@ def export_settings(
     return ExportSettings(loudness, rate, given, one_clip(voice, "voice") if voice else None, duck_at, duck_db)
 
 
-def one_clip(audio: dict[str, Any] | None, name: str, metadata: Metadata | None = None) -> MarkedAudio:
+def one_clip(audio: dict[str, Any] | None, name: str, is_loop: bool = False) -> MarkedAudio:
     if len(clips := clips_of(audio)) != 1:
         raise MusicLayoutError(f"{name} is a batch of {len(clips)} clips. Connect one clip, or a list.")
     ((_, waveform, sample_rate),) = clips
-    return MarkedAudio(waveform, sample_rate, metadata or Metadata())
+    return marked(waveform, sample_rate, is_loop)
+
+
+def marked(waveform: Tensor, sample_rate: int, is_loop: bool) -> MarkedAudio:
+    return MarkedAudio(
+        waveform, sample_rate, Metadata(loop_s=(0, waveform.shape[1] / sample_rate) if is_loop else None)
+    )

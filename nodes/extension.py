@@ -7,7 +7,9 @@ from . import (
     brief,
     check,
     conforming,
+    cut,
     editor,
+    export,
     game_music,
     layout_edits,
     layout_files,
@@ -59,6 +61,8 @@ class MusicLayoutExtension(ComfyExtension):
             video,
             words,
             take_files,
+            cut,
+            export,
             audio_pictures,
             native,
         )

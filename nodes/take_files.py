@@ -11,7 +11,6 @@ from ..generation.render import midi_of
 from ..generation.take import Take
 from ..generation.take_file import load_take
 from ..models.interface import Model
-from . import export
 from .export_inputs import export_inputs, export_settings, format_input, loudness_input
 from .host import notices
 from .paths import file_stamp, input_choices, input_file
@@ -93,4 +92,4 @@ class LoadTake(io.ComfyNode):
         return io.NodeOutput(*take_values(load_take(input_file(file))))
 
 
-NODES = [SaveTake, SaveMidi, LoadTake, *export.NODES]
+NODES = [SaveTake, SaveMidi, LoadTake]

@@ -69,3 +69,21 @@ def test_a_video_is_saved_with_music_under_its_sound(comfy, source):
     mix = read_audio(path)[0][0, : 8 * RATE]
     music = mix if sound is None else mix - voice
     assert level_db(music, 1, 2) - level_db(music, 3.2, 4.8) == pytest.approx(0 if sound is None else 12, abs=1)
+
+
+def test_a_take_and_stock_audio_are_cut_to_length(comfy):
+    graph = song_graph("mini", "funk", plan={"duration": 24})
+    del graph["preview"]
+    length, saved = {"duration": 15, "sections": ""}, {"filename_prefix": "cut/cue", "format": "wav"}
+    graph |= {
+        "score": node("Cut", take=["render", 0], model=["model", 0], **length),
+        "heard": node("Cut", audio=["render", 1], **length),
+        "take": node("SaveTake", take=["score", 2], **saved),
+        "audio": node("ExportAudio", audio=["heard", 0], layout=["heard", 1], **saved),
+    }
+    result = comfy.run(graph)
+    assert result.error is None, result.error
+    assert [len(audio_of(comfy, result.outputs[name]["audio"][0])[0]) for name in ("take", "audio")] == [15 * RATE] * 2
+    assert "0:00 plays" in result.outputs["heard"]["text"][0]
+    graph["take"]["inputs"]["take"] = ["heard", 2]
+    assert "Use the audio output" in comfy.run(graph).error["exception_message"]
