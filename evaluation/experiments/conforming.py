@@ -30,7 +30,7 @@ _CLEAR_DB, _OCTAVES_HZ = 3.0, 62.5 * 2.0 ** np.arange(8)
 _HOP_S, _WINDOW_S, _COMPARED_S, _SEARCHED_S = 0.002, 0.008, 1.0, 0.1
 _CLICK_DB, _CLICK_REACH_S, _AUDIBLE_DB = 6, 0.03, 50
 _ATTACK_DB, _ATTACK_S = 12, 0.012
-_NOT_KNOWN = ("levels",)  # the truth has no energies, so their order is not corrected
+_NOT_KNOWN = ("levels", "silences")  # the truth has neither energies nor rests
 
 
 def run(sources: Iterable[tuple[str, Iterable[Reference]]], _: Ears) -> list[Table]:
