@@ -24,12 +24,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--skip", default="", metavar="KINDS", help=f"corrections to leave out: {','.join(KINDS)}")
     parser.add_argument("--loop", action="store_true", help="close a recording as a loop, on its bar lines")
+    parser.add_argument(
+        "--copy-repeats", action="store_true", help="replace a recording's `same` repeats that are none"
+    )
 
 
 def run(arguments: Namespace) -> None:
     check_export_suffix(arguments.output)
     (output,) = checked_outputs(arguments, 1)
-    settings = ConformSettings(arguments.stretch, parse_kinds(arguments.skip), arguments.loop)
+    settings = ConformSettings(arguments.stretch, parse_kinds(arguments.skip), arguments.loop, arguments.copy_repeats)
     result = conform(arguments.song, read_any_layout(arguments.layout) if arguments.layout else None, settings)
     path = output.write(save_bytes(result.song, output.named.suffix, ExportSettings(lufs=KEEP)).data)
     print(result.as_text(), f"Wrote {path}", sep="\n")

@@ -24,8 +24,9 @@ from .settings import check_range
 from .songs import OpenSong, audio_of, open_song
 from .take import Take
 
-AFTER_RENDER = ConformSettings(stretch_percent=4)
+AFTER_RENDER = ConformSettings(stretch_percent=4, copy_repeats=True)
 """Nobody has asked for this stretch, so it stays within what the check takes for the planned tempo."""
+_ROUNDED_S = 0.00051  # a layout gives a recording's length to the millisecond
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,9 @@ def conform(
             )
         # Conforming changes no note, so a take stays in its key.
         layout = completed_layout(replace(layout, key=song.layout.key), song)
+        settings = replace(settings, copy_repeats=settings.copy_repeats or not song.codes.conditions.is_recording)
+    elif abs(layout.duration_s - audio.duration_s) < _ROUNDED_S < layout.sections[-1].duration_s:
+        layout = replace(layout, sections=(*layout.sections[:-1], replace(layout.sections[-1], end_s=audio.duration_s)))
     settings = replace(settings, loop=settings.loop or is_loop)
     result = conform_audio(audio.waveform, audio.sample_rate, layout, settings)
     corrections, loop_s = result.corrections, audio.metadata.loop_s

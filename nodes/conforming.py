@@ -52,6 +52,9 @@ class Conform(io.ComfyNode):
                 io.String.Input(
                     "skip", default="", tooltip=f"Corrections to leave out: {', '.join(KINDS)}", **ADVANCED
                 ),
+                io.Boolean.Input(
+                    "copy_repeats", default=False, tooltip="Replace audio's `same` repeats that are none.", **ADVANCED
+                ),
             ],
             outputs=[
                 TakeSocket.Output("take", is_output_list=True, tooltip="Only if the song is a take."),
@@ -68,8 +71,9 @@ class Conform(io.ComfyNode):
         stretch: float = ConformSettings.stretch_percent,
         loop: bool = False,
         skip: str = "",
+        copy_repeats: bool = False,
     ) -> io.NodeOutput:
-        settings, progress = ConformSettings(stretch, parse_kinds(skip), loop), NodeProgress()
+        settings, progress = ConformSettings(stretch, parse_kinds(skip), loop, copy_repeats), NodeProgress()
         songs, results = _songs_of(song), []
         with notices() as text:
             for done, each in enumerate(songs):

@@ -11,36 +11,36 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from scipy import ndimage, signal
+from torch import Tensor
+from torch.nn import functional
 from tqdm import tqdm
 
 from ...audio.analysis.networks import Ears
 from ...audio.editing.conforming import ConformedAudio, conform_audio
 from ...audio.editing.conforming.settings import ConformSettings
+from ...audio.editing.level import fade_out
 from ...generation.conforming import AFTER_RENDER
-from ...layout import Layout
+from ...layout import Layout, Role
 from .checking import true_layout
 from .ears import main
+from .envelopes import Envelopes, mapped_s
 from .references import Reference
 from .tables import Table, Value
 
 N_LAYOUTS = 3
 _ERRORS_S, _ON_TIME_S = (0.1, 0.5), 0.04
-_CLEAR_DB, _OCTAVES_HZ = 3.0, 62.5 * 2.0 ** np.arange(8)
-_HOP_S, _WINDOW_S, _COMPARED_S, _SEARCHED_S = 0.002, 0.008, 1.0, 0.1
-_CLICK_DB, _CLICK_REACH_S, _AUDIBLE_DB = 6, 0.03, 50
-_ATTACK_DB, _ATTACK_S = 12, 0.012
+_EXCERPT_BARS, _LOOP_BARS, _SILENT_S = 16, 8, 8
 _NOT_KNOWN = ("levels", "silences")  # the truth has neither energies nor rests
 
 
 def run(sources: Iterable[tuple[str, Iterable[Reference]]], _: Ears) -> list[Table]:
-    starts, sound = Table(f"Starts within {1000 * _ON_TIME_S:.0f} ms"), Table("The sound")
+    tables = [Table(f"Starts within {1000 * _ON_TIME_S:.0f} ms"), Table("The sound"), Table("Bars")]
     for source, pieces in sources:
         for piece in tqdm([each for each in pieces if each.starts_s is not None], source, mininterval=10):
-            for table, values in zip((starts, sound), trials(piece), strict=True):
+            for table, values in zip(tables, (*trials(piece), bar_trials(piece)), strict=True):
                 table.add(source, values)
                 table.add("all", values)
-    return [starts, sound]
+    return tables
 
 
 def trials(piece: Reference, n_layouts: int = N_LAYOUTS) -> tuple[dict[str, Value], dict[str, Value]]:
@@ -56,12 +56,12 @@ def trials(piece: Reference, n_layouts: int = N_LAYOUTS) -> tuple[dict[str, Valu
         result = conform_audio(waveform, rate, layout, settings)
         made = Envelopes(result.waveform[0].numpy(), rate)
         own_lags_s = [made.lag_s(source, result, each) for each in true_s]
-        errors_s = np.abs(_mapped_s(result, true_s) + own_lags_s - planned_s)
+        errors_s = np.abs(mapped_s(result, true_s) + own_lags_s - planned_s)
         starts["clear"] += (errors_s[is_clear] <= _ON_TIME_S).tolist()
         starts["all"] += (errors_s <= _ON_TIME_S).tolist()
         starts["made worse"] += (errors_s > np.abs(true_s - planned_s) + _ON_TIME_S).tolist()
         gentle = conform_audio(waveform, rate, layout, replace(AFTER_RENDER, skip=_NOT_KNOWN))
-        starts["clear, as after a render"] += (np.abs(_mapped_s(gentle, true_s) - planned_s) <= _ON_TIME_S)[
+        starts["clear, as after a render"] += (np.abs(mapped_s(gentle, true_s) - planned_s) <= _ON_TIME_S)[
             is_clear
         ].tolist()
         exact.append(result.waveform.shape[1] == round(layout.duration_s * rate))
@@ -69,7 +69,7 @@ def trials(piece: Reference, n_layouts: int = N_LAYOUTS) -> tuple[dict[str, Valu
         lags_s += own_lags_s
         losses_db += made.attack_losses_db(source, result)
     kept = conform_audio(waveform, rate, truth, settings)
-    starts["moved by the true layout"] = (np.abs(_mapped_s(kept, true_s) - true_s) > _ON_TIME_S).tolist()
+    starts["moved by the true layout"] = (np.abs(mapped_s(kept, true_s) - true_s) > _ON_TIME_S).tolist()
     return {**starts, "share that is clear": is_clear.tolist()}, {
         "exact length": exact,
         "clicks a minute": 60 * n_clicks / n_layouts / truth.duration_s,
@@ -80,74 +80,44 @@ def trials(piece: Reference, n_layouts: int = N_LAYOUTS) -> tuple[dict[str, Valu
 
 def shifted(layout: Layout, rng: random.Random) -> Layout:
     """Each boundary and the end are early or late on their own, so neighbours may be a second further apart."""
-    ends_s = [each.end_s + rng.choice((-1, 1)) * rng.uniform(*_ERRORS_S) for each in layout.sections]
+    ends_s = [each.end_s + _error_s(rng) for each in layout.sections]
     spans = zip(layout.sections, pairwise([0.0, *ends_s]), strict=True)
     return replace(layout, sections=tuple(replace(each, start_s=start, end_s=end) for each, (start, end) in spans))
 
 
-class Envelopes:
-    """A mono signal's power in octave bands, every 2 ms."""
+def bar_trials(piece: Reference) -> dict[str, Value]:
+    """Whether a loop, and what is repeated to fill an early silence, are a whole number of the true bars."""
+    lines_s, rate, rng = piece.bar_lines_s, piece.sample_rate, random.Random(piece.name)
+    whole, only = (
+        true_layout(piece),
+        replace(true_layout(piece).sections[0], roles=(Role("other", "mid", "med", "med"),)),
+    )
+    outcomes: dict[str, list[bool]] = {"loops": [], "silences filled": [], "filled with whole bars": []}
 
-    def __init__(self, samples: np.ndarray, sample_rate: int) -> None:
-        hop, n_window = round(_HOP_S * sample_rate), round(_WINDOW_S * sample_rate)
-        frames = (np.arange(int(len(samples) / sample_rate / _HOP_S)) * _HOP_S * sample_rate).astype(int)
-        bands = []
-        for low_hz, high_hz in pairwise(np.minimum(_OCTAVES_HZ, 0.49 * sample_rate)):
-            band = signal.sosfilt(
-                signal.butter(2, (low_hz, high_hz), "bandpass", fs=sample_rate, output="sos"), samples
+    def conformed(waveform: Tensor, length_s: float, loop: bool) -> ConformedAudio:
+        layout = replace(whole, sections=(replace(only, end_s=length_s),))
+        return conform_audio(waveform[None], rate, layout, ConformSettings(loop=loop))
+
+    for first in (
+        rng.randrange(len(lines_s) - _EXCERPT_BARS) for _ in range(N_LAYOUTS * (len(lines_s) > _EXCERPT_BARS))
+    ):
+        own_s = lines_s[first : first + _EXCERPT_BARS + 1] - lines_s[first]
+        excerpt = torch.from_numpy(piece.samples[round(lines_s[first] * rate) :][: round(own_s[-1] * rate)])
+        first_pin, *_, last_pin = conformed(excerpt, own_s[_LOOP_BARS] + _error_s(rng), loop=True).time_map
+        outcomes["loops"].append(bool(abs(last_pin.source_s - first_pin.source_s - own_s[_LOOP_BARS]) <= _ON_TIME_S))
+        ended = fade_out(excerpt.clone()[None], 2 * rate)[0]
+        result = conformed(functional.pad(ended, (0, _SILENT_S * rate)), own_s[-1] + _SILENT_S, loop=False)
+        moved_s = float(result.waveform[0].nonzero()[-1] - ended.nonzero()[-1]) / rate
+        outcomes["silences filled"].append(moved_s > 1)
+        if moved_s > 1:
+            outcomes["filled with whole bars"].append(
+                bool(np.abs(own_s[:, None] - own_s - moved_s).min() <= _ON_TIME_S)
             )
-            bands.append(ndimage.uniform_filter1d(band**2, max(hop, n_window))[frames].clip(0))
-        self.power = np.stack(bands, 1)
-        self._floor = self.power.sum(1).mean() * 10 ** (-_AUDIBLE_DB / 10)
-        self.levels_db = 10 * np.log10(self.power + self._floor)
-
-    def is_clear(self, time_s: float, bar_s: float) -> bool:
-        """The bar after it and the bar before it differ by 3 dB, in the mean over the octaves."""
-        first, line, stop = (max(0, round((time_s + each) / _HOP_S)) for each in (-bar_s, 0, bar_s))
-        before, after = (self.power[each].mean(0) + self._floor for each in (slice(first, line), slice(line, stop)))
-        return bool(np.abs(10 * np.log10(after / before)).mean() >= _CLEAR_DB)
-
-    def lag_s(self, source: "Envelopes", result: ConformedAudio, true_s: float) -> float:
-        """How much later than the map says the source's second on each side of `true_s` is found here."""
-        n_compared, n_searched = round(_COMPARED_S / _HOP_S), round(_SEARCHED_S / _HOP_S)
-        frames = round(float(_mapped_s(result, true_s)) / _HOP_S) + np.arange(-n_compared, n_compared)
-        expected = source.levels_db[_source_frames(result, frames, source)]
-        lags = np.arange(-n_searched, n_searched + 1)
-        found = (self.levels_db[(frames + lag).clip(0, len(self.power) - 1)] for lag in lags)
-        return float(lags[np.argmax([_correlation(expected, each) for each in found])] * _HOP_S)
-
-    def n_clicks(self, source: "Envelopes", result: ConformedAudio) -> int:
-        """Moments at which the top two octaves are 6 dB over anything that the source has within 30 ms."""
-        loudest_db = ndimage.maximum_filter1d(source.levels_db[:, -2:], 2 * round(_CLICK_REACH_S / _HOP_S) + 1, 0)
-        allowed_db = loudest_db[_source_frames(result, np.arange(len(self.power)), source)] + _CLICK_DB
-        return ndimage.label((self.levels_db[:, -2:] > allowed_db).all(1))[1]
-
-    def attack_losses_db(self, source: "Envelopes", result: ConformedAudio) -> list[float]:
-        """For each rise of 12 dB in 12 ms in the source's top octaves, by how much the steepest one here is less."""
-        before, after = source._rises_db(), self._rises_db()
-        attacks = signal.find_peaks(before, _ATTACK_DB, distance=round(0.05 / _HOP_S))[0]
-        frames = np.rint(_mapped_s(result, attacks * _HOP_S) / _HOP_S).astype(int)
-        is_kept = (frames > 0) & (frames < len(after) - 4 / _HOP_S)  # a fade at the end may hide some
-        return (before[attacks[is_kept]] - ndimage.maximum_filter1d(after, 11)[frames[is_kept]]).tolist()
-
-    def _rises_db(self) -> np.ndarray:
-        levels_db, n_frames = self.levels_db[:, -3:].mean(1), round(_ATTACK_S / _HOP_S)
-        return levels_db - np.roll(levels_db, n_frames)
+    return dict(outcomes)
 
 
-def _mapped_s(result: ConformedAudio, source_s: np.ndarray | float) -> np.ndarray:
-    sources_s, targets_s = np.array(result.time_map).T
-    return source_s + np.interp(source_s, sources_s, targets_s - sources_s)
-
-
-def _source_frames(result: ConformedAudio, frames: np.ndarray, source: Envelopes) -> np.ndarray:
-    sources_s, targets_s = np.array(result.time_map).T
-    return np.rint(np.interp(frames * _HOP_S, targets_s, sources_s) / _HOP_S).astype(int).clip(0, len(source.power) - 1)
-
-
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    first, second = first - first.mean(0), second - second.mean(0)
-    return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))
+def _error_s(rng: random.Random) -> float:
+    return rng.choice((-1, 1)) * rng.uniform(*_ERRORS_S)
 
 
 if __name__ == "__main__":

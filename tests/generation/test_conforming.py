@@ -156,11 +156,18 @@ def test_a_repeat_that_is_none_is_made_from_its_prototype(mini, take):
     (other,) = compose(mini, "upbeat pop", replace(SONG, key="Eb minor"), seed=5)
     wrong = take.waveform.clone()
     between(wrong, 18, 26).copy_(between(render(mini, other).waveform, 18, 26))
-    waveform, result = conformed(wrong, SONG)
+    waveform, result = conformed(wrong, SONG, copy_repeats=True)
     assert ("repeats", "s3") in made(result)
     assert check(replace(take, waveform=waveform)).sections[3].findings["likeness"].values["likeness"] > 0.9
     assert torch.equal(between(waveform, 26.1, 30), between(wrong, 26.1, 30))
-    assert torch.equal(conformed(wrong, SONG, skip=("repeats",))[0], wrong)
+    assert torch.equal(conformed(wrong, SONG)[0], wrong)
+    assert ("repeats", "s3") in made(conform(replace(take, waveform=wrong)))
+    assert not made(conform(replace(take, waveform=wrong), settings=ConformSettings(skip=("repeats",))))
+
+
+def test_a_length_that_is_only_rounded_is_no_correction(take):
+    result = conform(MarkedAudio(take.waveform[:, :-20], RATE), SONG)
+    assert not result.corrections and torch.equal(result.song.waveform, take.waveform[:, :-20])
 
 
 def test_a_recording_is_closed_as_a_loop_on_its_bar_lines(groove):

@@ -59,7 +59,9 @@ def _why_not_copied(draft: Draft, section: Section, prototype: Section) -> str:
         return "it is sung"
     if ({*section.roles}, section.prompt) != ({*prototype.roles}, prototype.prompt):
         return "it has other roles or another prompt"
-    return "it has other hits" * (accents_in(draft.layout, section) != accents_in(draft.layout, prototype))
+    if accents_in(draft.layout, section) != accents_in(draft.layout, prototype):
+        return "it has other hits"
+    return "" if draft.settings.copy_repeats else "a recording's music is replaced only if you ask (--copy-repeats)"
 
 
 def _is_sung(section: Section) -> bool:

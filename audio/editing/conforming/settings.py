@@ -14,6 +14,7 @@ class ConformSettings:
     stretch_percent: float = 12  # the most by which any section is made longer or shorter
     skip: tuple[str, ...] = ()  # of KINDS
     loop: bool = False  # a take or a file that is a loop stays one anyway
+    copy_repeats: bool = False  # it replaces music, so a recording has to ask for it. A generated take has it anyway
 
     def __post_init__(self) -> None:
         if not 0 <= self.stretch_percent <= MOST_STRETCH_PERCENT:

@@ -65,7 +65,9 @@ class TimeMap:
             lengths_s[1::2] *= (last.source_s - first.source_s - lengths_s[::2].sum()) / (lengths_s[1::2].sum() or 1)
             inner = map(Pin, (first.source_s + lengths_s.cumsum())[:-1].tolist(), times_s[1:-1].tolist())
             points += [*(each for each in inner if each.target_s < last.target_s), last]
-        return points + [Pin(end_s + points[-1].late_s, end_s)] * (end_s > points[-1].target_s)
+        if end_s > points[-1].target_s:
+            points.append(Pin(end_s + points[-1].late_s, end_s))
+        return points
 
     def _rests_between(self, first: Pin, last: Pin) -> list[tuple[float, float]]:
         return [rest_s for rest_s in self._rests_s if first.target_s < rest_s[1] <= last.target_s]

@@ -144,7 +144,9 @@ def _lateness(late_s: float) -> str:
 
 def _stretched(time_map: TimeMap, target_s: float) -> str:
     change = time_map.stretch_before(target_s)
-    return f". The music before is {abs(change):.1%} {'longer' if change > 0 else 'shorter'}" * (abs(change) >= 5e-4)
+    if abs(change) < 5e-4:
+        return ""
+    return f". The music before is {abs(change):.1%} {'longer' if change > 0 else 'shorter'}"
 
 
 def _over_limit(draft: Draft, needed: float) -> str:
