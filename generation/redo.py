@@ -62,6 +62,8 @@ def redo(
 
 def remake(model: Model, take: Take, revision: Revision, seeds: Sequence[int], progress: Progress) -> Sequence[Take]:
     """A version for each seed."""
+    if take.loop_sections:
+        take = replace(take, loop_sections=revision.region(take.loop_s))
     if take.codes.conditions.is_recording and not revision.loop:
         return _remade_recording(model, Repainting(model, take, revision, progress), seeds, progress)
     take = in_step(model, take, progress)

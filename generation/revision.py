@@ -69,6 +69,13 @@ class Revision:
             joinable = self.old.index_of(source.section) + 1 if is_whole else -1
         return clips
 
+    def region(self, old_s: tuple[float, float] | None) -> tuple[str, str] | None:
+        """The ids of the first and last section that come from an old loop region."""
+        inside = {each.id for each in self.old.sections if old_s and old_s[0] <= each.start_s < old_s[1]}
+        origins = {each: source.section.id for each, source in self.sources.items()}
+        ids = [each.id for each in self.new.sections if origins.get(each, each.id) in inside]
+        return (ids[0], ids[-1]) if ids else None
+
     def as_text(self) -> str:
         if not self.sources:
             return "Remade every section."

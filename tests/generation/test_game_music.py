@@ -18,11 +18,13 @@ from musiclayout.generation import (
     with_intro_and_outro,
 )
 from musiclayout.generation.score_cutting import cut_score, downbeats_s
+from musiclayout.layout.edits import change_roles
 from musiclayout.layout.intensity import intensities
+from musiclayout.layout.region import Region
 
 from ..songs import FULL, GROOVE, section, song
 from .test_rearranging import between
-from .test_redo import RATE, identical, level_db, samples
+from .test_redo import RATE, identical, level_db, moved, samples
 from .test_stems import error_db
 
 THEME = song(section("a", 0, 4, "verse", GROOVE), section("b", 4, 12, "chorus", FULL), key="D major")
@@ -64,6 +66,14 @@ def test_the_seam_survives_a_redo_and_stems(mini, framed):
     assert error_db(sum(stems.values()), new.waveform) < -45
     for stem in stems.values():
         assert_seamless(stem, *new.loop_s, tolerance=1e-3)  # each has a share of the crossfades
+
+
+def test_the_region_follows_a_split_and_a_deletion(mini, framed):
+    (split,) = redo(mini, framed, change_roles(framed.layout, "remove", "drums", Region(start=12)))
+    intro, _, *rest = framed.layout.sections
+    (shorter,) = redo(mini, framed, replace(framed.layout, sections=(intro, *moved(rest, -4))))
+    assert (split.loop_s, shorter.loop_s) == ((4, 16), (4, 12))
+    assert_seamless(shorter.waveform, 4, 12)
 
 
 def test_a_song_keeps_its_own_intro_and_outro(mini, take):
