@@ -32,15 +32,20 @@ def stems_of(model: Model, take: Take, progress: Progress = no_progress) -> dict
 def _played(model: Model, take: Take, progress: Progress) -> dict[str, Tensor]:
     require_own_weights(model, take)
     assert isinstance(model, PlaysStems)
-    played = model.play_stems(take.latents, take.codes.played_layout, take.fingerprint, progress)
-    stems = {name: ended(model, take.codes, waveform) for name, waveform in played}
-    if seam := seam_of(model, take):
-        around = dict(model.play_stems(seam.latents, seam.layout, model.fingerprint, progress))
-        for name, stem in stems.items():
+    names = list(dict.fromkeys(role.instrument for section in take.layout.sections for role in section.roles))
+    seam = seam_of(model, take)
+    around = next(model.play_stems(seam.latents, seam.layout, progress)) if seam else {}
+
+    def finished(name: str, waveform: Tensor) -> Tensor:
+        stem = ended(model, take.codes, waveform)
+        if seam:
             seam.close(stem, around[name][:, seam.heard] if name in around else torch.zeros(2, len(seam.heard)))
+        return stem
+
+    played = model.play_stems(take.latents, take.codes.played_layout, progress)
+    versions = ([finished(name, version.pop(name)) for name in names] for version in played)
     starts = [round(section.start_s * take.sample_rate) for section in take.layout.sections]
-    fit_to_mix(list(stems.values()), take.waveform, starts)
-    return stems
+    return dict(zip(names, fit_to_mix(versions, take.waveform, starts), strict=True))
 
 
 def _extracted(model: Model, take: Take, progress: Progress) -> dict[str, Tensor]:

@@ -11,8 +11,6 @@ from ..layout.arrangement import Arrangement, Part
 from .interface import Branch, Denoiser, Model, Text
 from .progress import Progress
 
-Stems = Iterator[tuple[str, Tensor]]
-
 
 @runtime_checkable
 class GivesMidi(Protocol):
@@ -70,8 +68,8 @@ class HasParts(Protocol):
 class PlaysStems(Protocol):
     """It can play each instrument of a take alone."""
 
-    def play_stems(self, latents: Tensor, layout: SettledLayout, fingerprint: str, progress: Progress) -> Stems:
-        """What `decode` gave for the take with this fingerprint, an instrument at a time."""
+    def play_stems(self, latents: Tensor, layout: SettledLayout, progress: Progress) -> Iterator[dict[str, Tensor]]:
+        """What `decode` gives, by instrument, and then what it gave in earlier releases, whose samples takes hold."""
 
 
 @runtime_checkable

@@ -1,6 +1,7 @@
 """Fitting separately played stems to a mix, on float waveforms [channels, samples]."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import torch
@@ -12,35 +13,47 @@ _BLOCK = 2**15
 _N_FFT = 2048
 _LAGS = (0, -1, 1)  # a passage that has been moved was rounded to a sample on its own
 _NEGLIGIBLE = 10 ** (-50 / 20)  # of the mix
-_SAME_SOUND = 0.99  # a correlation
+_SAME_SOUND = 0.98  # a correlation
+_LEAST_SHARE = 0.01  # stems that are nothing like the mix still have to tell how it is shared
 
 
-def fit_to_mix(stems: Sequence[Tensor], mix: Tensor, cuts: Sequence[int]) -> None:
-    """Change the `stems` in place so that they add up to `mix`.
+def fit_to_mix(versions: Iterable[Sequence[Tensor]], mix: Tensor, cuts: Sequence[int]) -> Sequence[Tensor]:
+    """Stems that add up to `mix`, made in place from `versions` of them. One is read only if the earlier do not fit.
 
-    Between two `cuts` they get one gain and one delay. What then still differs, as in a crossfade, is shared among them
-    by their power at each time and frequency.
+    Between two `cuts` they are the version most like the mix, with one gain and one delay. What then still differs, as
+    in a crossfade, is shared among them by their power at each time and frequency.
     """
-    for start, stop in pairwise(sorted({0, *cuts, mix.shape[1]})):
-        _align([stem[:, start:stop] for stem in stems], mix[:, start:stop])
+    passages = [slice(*each) for each in pairwise(sorted({0, *cuts, mix.shape[1]}))]
+    stems: Sequence[Tensor] = ()
+    likenesses = [-math.inf] * len(passages)
+    for version in versions:
+        stems = stems or version
+        for index, passage in enumerate(passages):
+            played = [each[:, passage] for each in version]
+            likeness, gain, lag = _alignment(_total(played), mix[:, passage])
+            if likeness > likenesses[index]:
+                likenesses[index] = likeness
+                for stem, own in zip(stems, played, strict=True):
+                    torch.mul(own.roll(lag, 1) if lag else own, gain, out=stem[:, passage])
+        if min(likenesses) > _SAME_SOUND:
+            break
     pending = None
     for start in range(0, mix.shape[1], _BLOCK):  # a block is changed only after the next has read its end
         shares = _shares_of_residual(stems, mix, start)
         _add(stems, pending)
         pending = (start, shares) if shares else None
     _add(stems, pending)
+    return stems
 
 
-def _align(stems: Sequence[Tensor], mix: Tensor) -> None:
-    played = _total(stems)
-    if not rms(played):
-        return
+def _alignment(played: Tensor, mix: Tensor) -> tuple[float, float, int]:
+    """Their correlation, at the gain and the delay that bring `played` nearest to `mix`."""
+    if not rms(played) * rms(mix):
+        return 1, 0, 0
     products = {lag: float((played.roll(lag, 1) * mix).mean()) for lag in _LAGS}
     lag = max(products, key=products.__getitem__)
-    is_same = products[lag] > _SAME_SOUND * rms(played) * rms(mix)
-    gain = products[lag] / rms(played) ** 2 if is_same else rms(mix) / rms(played)
-    for stem in stems:
-        stem.copy_(stem.roll(lag, 1) if lag and is_same else stem).mul_(gain)
+    likeness = products[lag] / (rms(played) * rms(mix))
+    return likeness, max(likeness, _LEAST_SHARE) * rms(mix) / rms(played), lag
 
 
 def _shares_of_residual(stems: Sequence[Tensor], mix: Tensor, start: int) -> list[Tensor] | None:

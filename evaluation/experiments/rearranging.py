@@ -1,5 +1,6 @@
 """Do edits keep the music? Random edits of roles, stems, layers, stingers and returning choruses, read from MIDI."""
 
+import logging
 import random
 from dataclasses import replace
 from itertools import pairwise
@@ -42,6 +43,7 @@ _FADE_AFTER_S, _FADE_BEFORE_S = 0.5, 0.1
 
 def run(config: ExperimentConfig) -> list[Table]:
     model = config.model
+    logging.getLogger(redo.__module__).setLevel(logging.ERROR)  # it would list the sections of every edit
     edits, stems, themes = Table("Edits of roles"), Table("Stems against the take, in dB"), Table("Themes that return")
     layered = Table("Three layers of a loop")
     kept_shares = []
@@ -193,7 +195,7 @@ def _measure_layers(model: MiniModel, loop: Take, table: Table) -> None:
 def _stem_errors(model: MiniModel, take: Take) -> dict[str, Value]:
     """The fit makes the sum right whatever it is given, so how far it moved the stems from their solos counts too."""
     stems = stems_of(model, take)
-    alone = dict(model.play_stems(take.latents, take.codes.played_layout, take.fingerprint, no_progress))
+    alone = next(model.play_stems(take.latents, take.codes.played_layout, no_progress))
     fitted = torch.stack(list(stems.values()))
     solos = torch.stack([alone[name][:, : fitted.shape[2]] for name in stems]) * take.gain
     return {

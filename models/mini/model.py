@@ -18,7 +18,6 @@ from ...layout import Layout, Section, SettledLayout
 from ...layout.arrangement import Arrangement, Part
 from ...midi.performance import Performance, midi_bytes
 from ...midi.synthesis import SAMPLE_RATE, WHOLE_SONG, default_soundfont, soundfont_bytes, soundfont_digest, synthesize
-from ..capabilities import Stems
 from ..interface import Branch, CodeDecoder, Defaults, Denoiser, Model, Pick, PlanWriter, Text
 from ..progress import Progress, no_progress
 from .codec import LATENT_CHANNELS, lane_channels
@@ -160,13 +159,16 @@ class MiniModel(Model):
     ) -> Tensor:
         return self._synthesized(perform(score, BeatGrid(layout)), layout, progress, wanted_s)
 
-    def play_stems(self, latents: Tensor, layout: SettledLayout, fingerprint: str, progress: Progress) -> Stems:
+    def play_stems(self, latents: Tensor, layout: SettledLayout, progress: Progress) -> Iterator[dict[str, Tensor]]:
         performance = perform(self.score(latents), BeatGrid(layout))
-        stretch_s = 0 if fingerprint == self.fingerprint else _STRETCH_OF_RELEASE_0_1_S
-        asked = [role.instrument for section in layout.sections for role in section.roles]
-        for instrument in dict.fromkeys([*asked, *(part.instrument for part in performance.parts)]):
-            alone = replace(performance, parts=[part for part in performance.parts if part.instrument == instrument])
-            yield instrument, self._synthesized(alone, layout, progress, WHOLE_SONG, stretch_s)
+        solos = {
+            name: replace(performance, parts=[part for part in performance.parts if part.instrument == name])
+            for name in dict.fromkeys(role.instrument for section in layout.sections for role in section.roles)
+        }
+        for stretch_s in (0, _STRETCH_OF_RELEASE_0_1_S):
+            yield {
+                name: self._synthesized(solo, layout, progress, WHOLE_SONG, stretch_s) for name, solo in solos.items()
+            }
 
     def _synthesized(
         self,

@@ -21,16 +21,14 @@ def error_db(found, expected):
     return float(20 * ((found - expected).norm() / expected.norm()).log10())
 
 
-def assert_clean_stems(model, take, instrument, seconds):
+def assert_clean_stems(model, take, instrument, seconds, version=0):
     """They add up, and not because the difference was shared out: one of them is that instrument played alone."""
     stems = stems_of(model, take)
     assert stems.keys() == {role.instrument for each in take.layout.sections for role in each.roles}
     assert error_db(sum(stems.values()), take.waveform) < -45
-    alone = dict(model.play_stems(take.latents, take.codes.played_layout, take.fingerprint, no_progress))[instrument]
     part = slice(*(round(time_s * take.sample_rate) for time_s in seconds))
-    assert (
-        min(error_db(stems[instrument][:, part], alone.roll(lag, 1)[:, part] * take.gain) for lag in (-1, 0, 1)) < -25
-    )
+    alone = list(model.play_stems(take.latents, take.codes.played_layout, no_progress))[version][instrument] * take.gain
+    assert min(error_db(stems[instrument][:, part], alone.roll(lag, 1)[:, part]) for lag in (-1, 0, 1)) < -25
     return stems
 
 
@@ -61,7 +59,16 @@ def test_a_loops_stems_loop(mini):
 @pytest.mark.parametrize("name", ["take.wav", "loop.flac"])
 def test_takes_of_release_0_1(mini, name):
     take = load_take(RELEASED / name)
-    assert_clean_stems(mini, take, take.layout.sections[-1].roles[0].instrument, (1, take.layout.duration_s - 0.4))
+    assert_clean_stems(mini, take, take.layout.sections[-1].roles[0].instrument, (1, take.layout.duration_s - 0.4), 1)
+
+
+def test_a_take_with_the_samples_of_release_0_1_after_a_redo(mini, take):
+    _, of_release_0_1 = mini.play_stems(take.latents, take.layout, no_progress)
+    old = replace(take, waveform=sum(of_release_0_1.values()) * take.gain)
+    assert error_db(old.waveform, take.waveform) > -15
+    (new,) = redo(mini, old, sections="c")
+    assert_clean_stems(mini, new, "synth_lead", (4, 7.5), version=1)
+    assert_clean_stems(mini, new, "drums", (9, 11))
 
 
 def test_audio_that_was_processed_is_still_shared_out_in_full(mini, take):
