@@ -1,6 +1,5 @@
 """Do edits keep the music? Random edits of roles, stems, layers, stingers and returning choruses, read from MIDI."""
 
-import logging
 import random
 from dataclasses import replace
 from itertools import pairwise
@@ -15,12 +14,13 @@ from ...generation import (
     compose,
     layers,
     plan,
-    redo,
     render,
     stems_of,
     stingers,
     with_intro_and_outro,
 )
+from ...generation.redo import remake
+from ...generation.revision import Revision, revise
 from ...layout import INSTRUMENTS, Layout, Section, parse_key
 from ...layout.intensity import intensities
 from ...midi.performance import TICKS_PER_BEAT
@@ -43,7 +43,6 @@ _FADE_AFTER_S, _FADE_BEFORE_S = 0.5, 0.1
 
 def run(config: ExperimentConfig) -> list[Table]:
     model = config.model
-    logging.getLogger(redo.__module__).setLevel(logging.ERROR)  # it would list the sections of every edit
     edits, stems, themes = Table("Edits of roles"), Table("Stems against the take, in dB"), Table("Themes that return")
     layered = Table("Three layers of a loop")
     kept_shares = []
@@ -52,7 +51,7 @@ def run(config: ExperimentConfig) -> list[Table]:
         take = _made(model, prompt, plan(model, prompt, seed=seed, duration_s=_DURATION_S), seed)
         layout, gone, come = _edited(take.layout, kind, random.Random(seed))
         names = [new.id for old, new in zip(take.layout.sections, layout.sections, strict=True) if old != new]
-        (edited,), (remade,) = redo(model, take, layout), redo(model, take, layout, names)
+        edited, remade = (_redone(model, take, revise(take, layout, named)) for named in ((), names))
         outcome = _kept(model, take, edited, names, gone, come)
         edits.add(kind, outcome)
         edits.add("control: the edited sections made anew", _kept(model, take, remade, names, gone, come))
@@ -72,6 +71,11 @@ def run(config: ExperimentConfig) -> list[Table]:
 
 def _made(model: MiniModel, prompt: str, layout: Layout, seed: int, loop: bool = False) -> Take:
     return render(model, compose(model, prompt, layout, seed=seed, settings=ComposeSettings(loop=loop))[0])
+
+
+def _redone(model: MiniModel, take: Take, revision: Revision) -> Take:
+    """As `redo`, without its notice."""
+    return remake(model, take, revision, [0], no_progress)[0]
 
 
 def _edited(layout: Layout, kind: str, rng: random.Random) -> tuple[Layout, str, str]:
@@ -148,7 +152,7 @@ def _pitched(notes: dict[str, set[Note]]) -> set[Note]:
 def _measure_returns(model: MiniModel, take: Take, table: Table) -> None:
     first = max(take.layout.sections[:-1] or take.layout.sections, key=lambda each: each.label in ("chorus", "hook"))
     if first.label not in ("intro", "outro"):
-        (longer,) = redo(model, take, append=f"{first.label}, bridge 2")
+        longer = _redone(model, take, revise(take, None, append=f"{first.label}, bridge 2"))
         new = next(each for each in longer.layout.sections if each.id not in [old.id for old in take.layout.sections])
         now = _pitched(_notes_in(model, longer, [new.id]))
         earlier = [

@@ -6,7 +6,16 @@ import pytest
 import torch
 
 from musiclayout.cli import main
-from musiclayout.evaluation.experiments import edits, following, layouts, originality, parts, rendering, steering
+from musiclayout.evaluation.experiments import (
+    edits,
+    following,
+    layouts,
+    originality,
+    parts,
+    rearranging,
+    rendering,
+    steering,
+)
 from musiclayout.evaluation.experiments.config import ExperimentConfig, as_codes, on_bars_of, true_codes
 from musiclayout.evaluation.experiments.controls import WINDOW_BEATS, renderer_control
 from musiclayout.evaluation.experiments.tables import Table
@@ -46,6 +55,15 @@ def test_following_puts_each_figure_beside_a_shuffled_layout(run):
     assert set(heard) == {"all", "planned", "shuffled layout"}
     own, shuffled = (notes[f"decoded score: {row}"]["instruments"]["mean"] for row in ("all", "shuffled layout"))
     assert own > 0.9 and own > shuffled
+
+
+def test_rearranging_keeps_the_notes_that_its_control_loses(run, monkeypatch):
+    monkeypatch.setattr(rearranging, "_DURATION_S", 10)
+    monkeypatch.setattr(rearranging, "_LOOP_S", 6)
+    edited, stems, layers, _ = run("rearranging")
+    control = edited["control: the edited sections made anew"]["other_pitched_notes_kept"]["mean"]
+    assert edited["the worst edit"]["other_pitched_notes_kept"]["value"] >= 0.95 > control
+    assert stems["after a redo"]["sum"]["mean"] < -40 and layers["layers"]["bars_with_the_same_chords"]["mean"] == 1
 
 
 def test_parts_finds_that_the_vae_keeps_the_notes(run):
