@@ -38,15 +38,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     }.items():
         parser.add_argument(f"--{name}", type=Path, nargs="+", default=[], metavar="PATH", help=content)
     parser.add_argument("--arranged", type=int, default=120, metavar="N", help="pieces by mini's arranger")
+    parser.add_argument("--productions", type=int, default=500, metavar="N", help="loops drawn at random")
     parser.add_argument("--castings", type=int, default=3, metavar="N", help="times that each MIDI file is played")
     parser.add_argument("--frame-steps", type=int, default=Schedule.frame_steps, metavar="N")
     parser.add_argument("--songs", type=int, default=Schedule.n_songs, metavar="N", help="for the section network")
     parser.add_argument("--section-steps", type=int, default=Schedule.section_steps, metavar="N")
     parser.add_argument("--bfloat16", action="store_true", help="faster on a CPU that has it, far slower on others")
     given = parser.parse_args(argv)
-    sources = Sources(
-        given.midi, given.modules, given.soundfonts, given.drums, given.speech, given.arranged, given.castings
-    )
+    folders = given.midi, given.modules, given.soundfonts, given.drums, given.speech
+    sources = Sources(*folders, given.arranged, given.productions, given.castings)
     schedule = Schedule(given.frame_steps, given.songs, given.section_steps, given.bfloat16)
     try:
         print(f"Wrote {train(sources, schedule, given.output)}")

@@ -20,10 +20,11 @@ from ..arranger.piece import Piece
 from ..mini.corpus import pieces
 from .modules import find_modules, play_module
 from .multitrack import Grid, Multitrack, Track, analysed
+from .productions import play_production
 from .scores import Casting, Studio, as_written, is_on_grid, play_tracks, song_grid
 from .sounds import SoundFont, find_samples, read_sample
 
-KINDS = ("midi", "module", "arranged")
+KINDS = ("midi", "module", "arranged", "production")
 _SPEECH_FILE, _LONGEST_UTTERANCE_S = "speech.pt", 10
 _Caster = Callable[[np.random.Generator], Casting]
 _Played = tuple[Grid, list[Track]] | None
@@ -37,6 +38,7 @@ class Sources:
     drums: list[Path]
     speech: list[Path]
     n_arranged: int  # pieces of `mini`'s arranger
+    n_productions: int  # loops drawn at random
     n_castings: int  # how often each MIDI file is played, by other instruments each time
 
 
@@ -81,6 +83,8 @@ def _jobs(sources: Sources) -> Iterator[tuple[str, Callable[[np.random.Generator
     for index, piece in enumerate(pieces("ears", 0, sources.n_arranged)):
         casting = studio.casting if index % 2 else lambda _: as_written(own_font)
         yield f"arranged-{index}", partial(_play_piece, piece, casting)
+    for index in range(sources.n_productions):
+        yield f"production-{index}", partial(play_production, studio)
     for take in range(sources.n_castings):
         casting = studio.recasting if take % 3 == 2 else studio.casting
         for folder in sources.midi:

@@ -36,6 +36,23 @@ def detuned(bands: Tensor, semitones: float) -> Tensor:
     return bands @ torch.block_diag(*matrices)
 
 
+def with_transitions(bands: Tensor, beats: np.ndarray, starts: np.ndarray, rng: np.random.Generator) -> Tensor:
+    """Noise that rises to some starts or crashes on them, and a beat or two of hush before others."""
+    frames, mean, bands = torch.arange(len(bands))[:, None], total_power(bands).mean(), bands.clone()
+    for beat in np.nonzero(starts > rng.random(len(starts)))[0].tolist():
+        line = int(beats[beat]) - 1
+        if rng.random() < 0.25:
+            hush = slice(int(beats[max(0, beat - rng.choice([1, 2, 4]))]), max(line, 0))
+            bands[hush] *= 0.02 + torch.sigmoid(3 * rng.choice([-1, 1]) * (_OCTAVES - rng.uniform(-3, 2)))
+        for side in (-1, 1):
+            if rng.random() < 0.4:
+                away_s = side * (frames - line + 0.5) * FRAME_S
+                noise = equaliser(rng, 1, 6) * torch.sigmoid(2 * (rng.uniform(1, 4) - away_s - _OCTAVES))
+                envelope = (away_s > 0) * (-away_s.abs() / rng.uniform(0.2, 1.5)).exp()
+                bands += mean * 10 ** rng.uniform(-1.5, 0) * envelope * noise / total_power(noise).max()
+    return bands
+
+
 def produced(bands: Tensor, rng: np.random.Generator) -> Tensor:
     """Echo, reverberation, a filter sweep, compression, a noise floor and lossy coding, each by chance."""
     generator = torch.Generator().manual_seed(int(rng.integers(2**31)))

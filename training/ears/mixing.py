@@ -10,10 +10,10 @@ from ...audio.analysis.bands import FRAME_S, HOP, N_BANDS, N_MELS, RATE, band_po
 from ...audio.analysis.families import FAMILIES
 from .arranging import SECTION_CHANGE, Arrangement, Bars, as_played, rearranged, track_changes
 from .corpus import Corpus
-from .effects import detuned, equaliser, produced, read_at
+from .effects import detuned, equaliser, produced, read_at, with_transitions
 from .multitrack import BASS, DRUMS, PITCHED, UNKNOWN, VOICE
 
-_KIND_SHARES = {"midi": 0.58, "module": 0.25, "arranged": 0.17}
+_KIND_SHARES = {"midi": 0.45, "module": 0.21, "arranged": 0.13, "production": 0.21}
 _NOT_MUSIC_SHARE = 0.06
 _MOST_STRETCH = 0.17  # as a natural logarithm
 _AUDIBLE_SHARE = 0.15  # of the power in a track's best band
@@ -42,19 +42,21 @@ class Mixer:
     def music(self, n_frames: int, rng: np.random.Generator) -> Mix:
         """At most `n_frames`. Some have silence before them or speech over them."""
         shares = np.array([_KIND_SHARES[kind] for kind in self._pieces])
-        pieces = self._pieces[rng.choice(list(self._pieces), p=shares / shares.sum())]
-        bars = pieces[rng.integers(len(pieces))]
+        kind = rng.choice(list(self._pieces), p=shares / shares.sum())
+        bars = self._pieces[kind][rng.integers(len(self._pieces[kind]))]
         drift = rng.choice([0, 0, 0, 0.02, 0.06]) * np.sin(
             np.arange(n_frames) / rng.uniform(60, 400) + rng.uniform(0, 7)
         )
         places = np.exp(rng.uniform(-_MOST_STRETCH, _MOST_STRETCH) + drift).cumsum()
         places += rng.uniform(-100, 0) if rng.random() < 0.1 else rng.choice([-1, rng.uniform(0, 50)], p=[0.2, 0.8])
-        keeps_form = rng.random() < (0.8 if len(bars.multitrack.starts_s) else 0.45)
+        keeps_form = kind != "production" and rng.random() < (0.8 if len(bars.multitrack.starts_s) else 0.45)
         arrangement = (as_played if keeps_form else rearranged)(bars, max(1, int(places[-1]) + 1), rng)
         has_own_starts = keeps_form and len(bars.multitrack.starts_s) > 0
         gains = _random_gains(bars.multitrack.families.numpy(), not has_own_starts, rng)
         mix = _stretched(mixed(bars, arrangement, gains, has_own_starts), places)
         bands = detuned(mix.bands, rng.uniform(-2, 2) if rng.random() < 0.4 else int(rng.integers(-2, 3)))
+        if rng.random() < (0.6 if kind == "production" else 0.1):
+            bands = with_transitions(bands, mix.beats, mix.starts, rng)
         if rng.random() < 0.2:
             speech, speaks = self._spoken(len(bands), rng)
             speech = speech * total_power(bands).mean() * 10 ** rng.uniform(-0.8, 0.4)

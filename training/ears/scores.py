@@ -58,7 +58,7 @@ def play_tracks(song: Song, duration_s: float, casting: Casting) -> list[Track]:
     for name in names[np.argsort(-counts)][:_MOST_TRACKS]:
         own = notes[owners == name]
         sound, family = casting(own, _family(own))
-        tracks.append(Track(_played(own, sound, round(duration_s * RATE)), family))
+        tracks.append(Track(played(own, sound, round(duration_s * RATE)), family))
     return tracks
 
 
@@ -71,9 +71,9 @@ class Studio:
     soundfonts: list[SoundFont]
     drum_samples: list[Path]
 
-    def casting(self, rng: np.random.Generator) -> Casting:
+    def casting(self, rng: np.random.Generator, synth_shares: tuple[float, ...] = (0, 0.15, 0.5, 1)) -> Casting:
         """A band, an electronic production or something between, whatever the file asks for."""
-        electronic, sings = rng.choice([0, 0.15, 0.5, 1]), rng.random() < 0.3
+        electronic, sings = rng.choice(synth_shares), rng.random() < 0.3
         kit = sampled_kit(self.drum_samples, rng) if self.drum_samples and rng.random() < 0.7 else None
 
         def cast(notes: np.ndarray, family: int) -> tuple[Sound, int]:
@@ -113,7 +113,7 @@ def _family(notes: np.ndarray) -> int:
     return list(FAMILIES).index(name) if name else EFFECT
 
 
-def _played(notes: np.ndarray, sound: Sound, n_samples: int) -> np.ndarray:
+def played(notes: np.ndarray, sound: Sound, n_samples: int) -> np.ndarray:
     samples, play = np.zeros(n_samples, np.float32), cache(sound)
     held_s = 2 ** (np.rint(3 * np.log2((notes["end_s"] - notes["start_s"]).clip(0.04, _LONGEST_NOTE_S))) / 3)
     held_s[notes["is_drum"]] = 0

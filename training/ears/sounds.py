@@ -103,9 +103,7 @@ def _drum_machine(group: tuple[int, ...], rng: np.random.Generator) -> np.ndarra
     times = _times(0.6)
     noise = rng.standard_normal(len(times))
     if group == HATS:
-        return _faded(
-            0.2 * _filtered(noise, rng.uniform(3000, 7000), "high") * np.exp(-times / rng.uniform(0.01, 0.08))
-        )
+        return _faded(0.2 * filtered(noise, rng.uniform(3000, 7000), "high") * np.exp(-times / rng.uniform(0.01, 0.08)))
     low_hz, noisy = (rng.uniform(38, 65), 0.03) if group == KICKS else (rng.uniform(150, 240), 0.5)
     hertz = low_hz + rng.uniform(60, 500) * np.exp(-times / rng.uniform(0.008, 0.04))
     body = np.sin(2 * np.pi * hertz.cumsum() / RATE) * np.exp(-times / rng.uniform(2, 12) * low_hz)
@@ -130,7 +128,7 @@ def synthesiser(rng: np.random.Generator, is_bass: bool) -> Sound:
         cycles += modulation * np.sin(4 * np.pi * cycles) * np.exp(-times / decay_s)
         table = _wavetable(amplitudes * (harmonics * hertz < RATE / 2))
         bright = np.mean([_read(table, cycles * 2 ** (each / 12) + rng.random()) for each in detunings], 0)
-        dull = _filtered(bright, max(cutoff_hz, hertz), "low")
+        dull = filtered(bright, max(cutoff_hz, hertz), "low")
         tone = np.tanh(drive * (dull + (bright - dull) * np.exp(-times / closing_s))) / np.tanh(drive)
         envelope = (times / attack_s).clip(max=1) * (sustain + (1 - sustain) * np.exp(-times / decay_s))
         return (0.25 * tone * envelope * (1 - (times - held_s) / release_s).clip(0, 1)).astype(np.float32)
@@ -151,7 +149,7 @@ def singer(rng: np.random.Generator) -> Sound:
         formants = size * rng.choice(_VOWELS_HZ, 2)[..., None]
         gains = (np.array([[1], [1], [0.8]]) / (1 + ((partials - formants) / 90) ** 2)).sum(1) + 0.02
         first, second = (_read(_wavetable(each / harmonics**tilt * (partials < 7000)), cycles) for each in gains)
-        noise = _filtered(rng.standard_normal(len(times)), rng.uniform(1500, 5000), "high")
+        noise = filtered(rng.standard_normal(len(times)), rng.uniform(1500, 5000), "high")
         vowel = (first + (second - first) * times / times[-1] + 0.02 * noise) * (times / 0.05).clip(max=1)
         return _faded(0.4 * vowel + rng.choice([0, 0.08]) * noise * (times < 0.06))
 
@@ -175,7 +173,7 @@ def _read(table: np.ndarray, cycles: np.ndarray) -> np.ndarray:
     return table[(cycles * len(table)).astype(int) & (len(table) - 1)]
 
 
-def _filtered(samples: np.ndarray, cutoff_hz: float, kind: str) -> np.ndarray:
+def filtered(samples: np.ndarray, cutoff_hz: float, kind: str) -> np.ndarray:
     return signal.lfilter(*signal.butter(2, min(cutoff_hz, 0.49 * RATE), kind, fs=RATE), samples)
 
 
