@@ -10,6 +10,7 @@ from musiclayout.audio.analysis import hear
 from musiclayout.audio.analysis.bands import N_MELS, RATE, band_powers, total_power
 from musiclayout.audio.analysis.networks import load_ears
 from musiclayout.evaluation.experiments import ears as experiment
+from musiclayout.midi.synthesis import default_soundfont
 from musiclayout.training.ears.__main__ import main
 from musiclayout.training.ears.arranging import track_changes
 from musiclayout.training.ears.corpus import Corpus
@@ -17,6 +18,9 @@ from musiclayout.training.ears.effects import detuned
 from musiclayout.training.ears.mixing import Mixer
 from musiclayout.training.ears.modules import play_module
 from musiclayout.training.ears.multitrack import BASS, DRUMS, Grid, Track, analysed
+from musiclayout.training.ears.productions import play_production
+from musiclayout.training.ears.scores import Studio
+from musiclayout.training.ears.sounds import SoundFont
 
 needs_players = pytest.mark.skipif(
     not (find_library("fluidsynth") and find_library("openmpt")), reason="needs libfluidsynth and libopenmpt"
@@ -60,6 +64,19 @@ def test_a_mixs_beats_are_on_its_attacks_through_every_arrangement_and_change_of
     assert len(errors) > 500 and abs(np.mean(errors)) < 0.2 and np.quantile(np.abs(errors), 0.95) < 1
 
 
+@needs_players
+def test_a_productions_kick_strikes_its_downbeats_and_its_bass_is_labelled():
+    studio = Studio([SoundFont(default_soundfont())], [])
+    grid, tracks = play_production(studio, np.random.default_rng(0))
+    kick = np.square(tracks[0].samples)
+    for line in (grid.beats_s[grid.downbeats[1:-1]] * RATE).long().tolist():
+        assert kick[line : line + 400].sum() > 2 * kick[line - 400 : line].sum()
+    assert tracks[0].family == DRUMS
+    bass = next(track.samples for track in tracks if track.family == BASS)
+    power = np.abs(np.fft.rfft(bass)) ** 2
+    assert power[np.fft.rfftfreq(len(bass), 1 / RATE) < 500].sum() > 0.5 * power.sum()
+
+
 def test_detuning_moves_a_note_by_so_many_semitones():
     bands = band_powers(torch.sin(2 * torch.pi * 440 * torch.arange(RATE) / RATE))
     assert detuned(bands, 2)[25, N_MELS:].argmax() == bands[25, N_MELS:].argmax() + 2
@@ -80,7 +97,8 @@ def test_the_recipe_learns_from_folders_and_is_not_run_twice(tmp_path, capsys):
     (tmp_path / "song.mod").write_bytes(module_bytes())
     soundfile.write(tmp_path / "kick.wav", np.sin(np.arange(4000) / 9), RATE)
     folders = [each for name in ("modules", "drums", "speech") for each in (f"--{name}", str(tmp_path))]
-    command = [str(tmp_path / "run"), *folders, "--arranged", "2", "--songs", "4", "--section-steps", "3"]
+    command = [str(tmp_path / "run"), *folders, "--arranged", "2", "--productions", "1"]
+    command += ["--songs", "4", "--section-steps", "3"]
     main([*command, "--frame-steps", "25"])
     weights = tmp_path / "run" / "ears.safetensors"
     _, tracks = play_module(tmp_path / "song.mod")
