@@ -9,6 +9,7 @@ _TEMPO_CHANGE_COST, _MOST_CHANGE_COST = 40.0, 28.0  # for a change by a factor o
 _BEAT_COST = 1.8  # beats have a threefold weight in training, and off-beats often look like them
 _OTHER_OCTAVE_COST = 4.0  # for each beat at half or twice the commonest tempo
 _LEAST_CHANCE, _JUDGED_BEATS, _FEWEST_BEATS, _LONGEST_BRIDGE_BEATS = 0.35, 9, 6, 32
+_GRID_REWARD, _ON_GRID_FRAMES, _LEAST_ON_GRID = 2.5, 1.5, 0.6
 _FITTED_BEATS, _STEADY_FRAMES = 9, 0.8
 _METRE_COSTS = {4: 0.0, 3: 0.05, 2: 0.25, 5: 0.15, 6: 0.15, 7: 0.15}  # for each beat
 _METRE_CHANGE_COST, _SHORT_BAR_COST = 12.0, 7.0
@@ -16,13 +17,14 @@ _METRE_CHANGE_COST, _SHORT_BAR_COST = 12.0, 7.0
 
 def track_beats(logits: np.ndarray) -> np.ndarray:
     """Times in fractional frames, from a logit for each frame. Stretches with no pulse get no beats."""
-    beats = _best_path(logits, np.zeros(len(_PERIODS)))
+    beats = _best_path(_rewards(logits), np.zeros(len(_PERIODS)))
     if len(beats) < _FEWEST_BEATS:
         return np.zeros(0)
     periods = np.diff(beats)
     commonest = np.median(np.repeat(periods, periods))
     is_other_octave = np.abs(np.abs(np.log2(_PERIODS / commonest)) - 1) < 0.12
-    beats = _best_path(logits, _OTHER_OCTAVE_COST * is_other_octave)
+    expected = _GRID_REWARD * _steady_grid(logits, beats, commonest)
+    beats = _best_path(_rewards(logits) + expected, _OTHER_OCTAVE_COST * is_other_octave)
     chances = _chances(_around(logits, beats, 1).max(1))
     return _refined(logits, beats, chances)[_pulsing(chances)]
 
@@ -56,16 +58,37 @@ def is_compound(attacks: np.ndarray, beats: np.ndarray) -> bool:
     return len(beats) > 1 and min(strength(1 / 3), strength(2 / 3)) > 1.1 * strength(1 / 2)
 
 
-def _best_path(logits: np.ndarray, period_costs: np.ndarray) -> np.ndarray:
+def _rewards(logits: np.ndarray) -> np.ndarray:
+    """Where nothing is struck a beat costs nothing, or the tempo would slow down to cross a break in fewer of them."""
+    struck = _chances(_around(logits, np.arange(len(logits)), _PERIODS[-1] // 2).max(1))
+    return (logits.clip(-2.5, 4) - _BEAT_COST) * struck
+
+
+def _steady_grid(logits: np.ndarray, beats: np.ndarray, period: float) -> np.ndarray:
+    """How near each frame is, from 0 to 1, to one unchanging pulse. All 0 unless most of `beats` keep to one.
+
+    Most music is made to a click, so its clear parts tell where the beats of its vague ones are.
+    """
+    weights, n_fft = _chances(logits[beats]), 16 * len(logits)
+    spectrum = np.fft.rfft(np.bincount(beats, weights), n_fft)
+    # Twice the tempo, at which beats that were taken on the off-beat agree with the others.
+    low, high = (round(2 * n_fft / (period + side)) for side in (1, -1))
+    peak = low + np.abs(spectrum[low : high + 1]).argmax()
+    period = 2 * n_fft / peak
+    turns = np.arange(len(logits)) / period + np.angle(spectrum[peak]) / (4 * np.pi)
+    distances = [np.abs((turns + half) % 1 - 0.5) * period for half in (0, 0.5)]
+    distance = max(distances, key=lambda each: logits[each < 1].clip(-2.5, 4).mean())
+    is_steady = weights @ (np.minimum(*distances)[beats] < _ON_GRID_FRAMES) > _LEAST_ON_GRID * weights.sum()
+    return (_ON_GRID_FRAMES - distance).clip(0, 1) * is_steady
+
+
+def _best_path(rewards: np.ndarray, period_costs: np.ndarray) -> np.ndarray:
     """Viterbi's path through (frame of a beat, frames since the beat before)."""
     ratios = np.abs(np.log(_PERIODS[:, None] / _PERIODS))
     wobbles = np.abs(_PERIODS[:, None] - _PERIODS) == 1  # a steady tempo that lies between two whole periods
     costs = np.where(wobbles, 0.2, (_TEMPO_CHANGE_COST * ratios).clip(max=_MOST_CHANGE_COST))
     costs = (costs + period_costs[:, None]).astype(np.float32)
-    n_frames, lead, columns = len(logits), _PERIODS[-1], np.arange(len(_PERIODS))
-    rewards = logits.clip(-2.5, 4) - _BEAT_COST
-    # Where nothing is struck a beat costs nothing, or the tempo would slow down to cross a break in fewer of them.
-    rewards *= _chances(_around(logits, np.arange(n_frames), _PERIODS[-1] // 2).max(1))
+    n_frames, lead, columns = len(rewards), _PERIODS[-1], np.arange(len(_PERIODS))
     scores = np.zeros((lead + n_frames, len(_PERIODS)), np.float32)
     origins = np.zeros(scores.shape, np.int8)
     for first in range(0, n_frames, _PERIODS[0]):  # frames less than a period apart do not depend on each other

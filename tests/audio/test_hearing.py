@@ -126,6 +126,15 @@ def test_the_pulse_is_followed_through_a_break_and_a_change_of_tempo_but_not_pas
     assert found == pytest.approx(beats, abs=2)
 
 
+def test_a_vague_passage_keeps_the_beat_of_the_clear_ones_though_its_off_beats_are_stronger():
+    beats, frames = 10 + 21.43 * np.arange(160), np.arange(3440)[:, None]
+    on, off = np.full(160, 0.97), np.zeros(160)
+    on[:50], off[:50] = 0.4, 0.85
+    peaks = [height * np.exp(-0.5 * (frames - beats - shift) ** 2) for height, shift in ((on, 0), (off, 10.7))]
+    chances = 0.01 + sum(peaks).sum(1)
+    assert track_beats(np.log(chances / (1 - chances))) == pytest.approx(beats, abs=1)
+
+
 def test_bars_keep_their_metre_and_are_cut_short_at_a_section():
     wanted = [0, 3, 6, 9, 12, 14, 17, 20, 23, 26]
     logits, start_chances = np.full(29, -3.0), np.zeros(29)
