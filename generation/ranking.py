@@ -6,12 +6,14 @@ from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from ..audio.analysis import Hearing, hear
+from ..audio.analysis.bands import Spectrogram
 from ..audio.analysis.check import compare
+from ..audio.analysis.hearing import hear_spectrogram
 from ..audio.analysis.lyrics import word_findings
 from ..audio.analysis.report import Report
 from ..audio.files import read_attachment, read_audio_size
 from ..audio.marked_files import read_layout_in
-from ..audio.recording import LISTENING_RATE, Recording, read_for_listening
+from ..audio.recording import Recording
 from ..errors import MusicLayoutError
 from ..layout import Layout
 from ..models.progress import Progress, no_progress
@@ -33,7 +35,7 @@ def check(
     """
     if isinstance(song, str | Path):
         layout = layout or stored_layout(Path(song))
-        hearing = hear(read_for_listening(song), LISTENING_RATE)
+        hearing = hear_spectrogram(Spectrogram.read(song))
     else:
         if layout is None:
             if isinstance(song, Recording):

@@ -1,11 +1,15 @@
 """The spectrogram that the networks hear. Frame i is centred on i * FRAME_S."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from ..resampling import resample
+from ..files import open_audio
+from ..resampling import resample_blocks
 from .spectra import centred, mel_filters, power_spectra
 
 RATE, HOP = 16_000, 320
@@ -14,18 +18,45 @@ N_MELS, N_PITCHES, LOWEST_PITCH = 48, 72, 28  # E1 to D#7
 N_BANDS = N_MELS + N_PITCHES
 MEL_RANGE_HZ = (0, RATE / 2)
 _SHORT, _LONG = 512, 2048  # 32 ms places an attack, and 128 ms tells neighbouring notes apart
-_BLOCK_S, _MARGIN_S = 30, 1  # whole seconds start on a sample at any rate
+_BLOCK_SAMPLES, _MARGIN_FRAMES = 2**18, 4  # the margin is more than half of the long window
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrogram:
+    """All that the ears keep of a recording: 1.4 MB a minute. Its sound passes through a block at a time."""
+
+    bands: Tensor  # `band_powers`
+    duration_s: float
+
+    @classmethod
+    def of(cls, waveform: Tensor, sample_rate: int) -> "Spectrogram":
+        return cls._of_blocks(waveform.split(_BLOCK_SAMPLES, 1), sample_rate)
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Spectrogram":
+        with open_audio(Path(path)) as sound:
+            return cls._of_blocks(map(torch.from_numpy, sound.blocks), sound.sample_rate)
+
+    @classmethod
+    def _of_blocks(cls, blocks: Iterable[Tensor], sample_rate: int) -> "Spectrogram":
+        lengths = []
+
+        def mono(block: Tensor) -> Tensor:
+            lengths.append(block.shape[1])
+            return block.detach().cpu().float().mean(0, keepdim=True)
+
+        held, powers = torch.zeros(_MARGIN_FRAMES * HOP), []
+        for block in resample_blocks(map(mono, blocks), sample_rate, RATE):
+            if (n_ready := len(held) // HOP - 2 * _MARGIN_FRAMES) > 0:
+                powers.append(band_powers(held)[_MARGIN_FRAMES:][:n_ready])
+                held = held[n_ready * HOP :]
+            held = torch.cat([held, block[0]])
+        return cls(torch.cat([*powers, band_powers(held)[_MARGIN_FRAMES:]]), sum(lengths) / sample_rate)
 
 
 def read_bands(waveform: Tensor, sample_rate: int) -> Tensor:
-    """`band_powers` of [channels, samples] at any rate, a block at a time so that the recording is never copied."""
-    blocks = []
-    for start_s in range(0, max(1, -(-waveform.shape[1] // sample_rate)), _BLOCK_S):
-        before_s = min(start_s, _MARGIN_S)
-        block = waveform[:, (start_s - before_s) * sample_rate : (start_s + _BLOCK_S + _MARGIN_S) * sample_rate]
-        powers = band_powers(resample(block.detach().cpu().float().mean(0), sample_rate, RATE))
-        blocks.append(powers[round(before_s / FRAME_S) :][: round(_BLOCK_S / FRAME_S)])
-    return torch.cat(blocks)
+    """`band_powers` of [channels, samples] at any rate."""
+    return Spectrogram.of(waveform, sample_rate).bands
 
 
 def band_powers(samples: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """What changes at each beat of a recording: the section network's input. It holds no absolute pitch or timbre."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -49,8 +51,9 @@ def beat_changes(bands: Tensor, edges: Tensor, pulse: Tensor, playing: Tensor, t
     for lag in _LAGS:
         columns += _up_and_down(levels - _earlier(levels, lag))
     for direction in (1, -1):  # what has not been heard lately, or is not heard again soon; and the reverse
-        others = torch.stack([_earlier(levels, direction * lag) for lag in _RECENT_LAGS])
-        columns += [4 * _grouped(each.relu()) for each in (levels - others.amax(0), others.amin(0) - levels)]
+        for sign, bound in ((1, torch.maximum), (-1, torch.minimum)):
+            others = reduce(bound, (_earlier(levels, direction * lag) for lag in _RECENT_LAGS))
+            columns.append(4 * _grouped((sign * (levels - others)).relu()))
     for window in _WINDOWS:
         columns += _up_and_down(2 * _step(steady, window)) + _up_and_down(6 * _step(attacks, window))
         columns += [2 * _step(playing, window).abs(), 3 * _step(chroma, window).norm(dim=1, keepdim=True)]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...errors import MusicLayoutError
-from .bands import FRAME_S, N_MELS, read_bands, total_power
+from .bands import FRAME_S, N_MELS, Spectrogram, total_power
 from .changes import chroma_of, sharpest_change_s, span_means
 from .families import FAMILIES
 from .networks import SHARE_UNIT_DB, STRIDE, Ears, FrameOutputs, load_ears
@@ -103,11 +103,14 @@ class Hearing:
         return dict(zip(FAMILIES, map(Family, chances.mean(0).tolist(), levels_db.tolist()), strict=True))
 
 
-@torch.no_grad()
 def hear(waveform: Tensor, sample_rate: int, ears: Ears | None = None) -> Hearing:
     """Analyse [channels, samples] on the CPU. Gain makes no difference, down to SILENCE_DB."""
-    ears, duration_s = ears or load_ears(), waveform.shape[1] / sample_rate
-    bands = read_bands(waveform, sample_rate)
+    return hear_spectrogram(Spectrogram.of(waveform, sample_rate), ears)
+
+
+@torch.no_grad()
+def hear_spectrogram(spectrogram: Spectrogram, ears: Ears | None = None) -> Hearing:
+    ears, bands, duration_s = ears or load_ears(), spectrogram.bands, spectrogram.duration_s
     if not bands.sum().isfinite():
         raise MusicLayoutError("The recording has samples that are not finite numbers.")
     frames = ears.frames.listen(bands)

@@ -17,10 +17,10 @@ from ...midi.extraction.form import Span, cut_spans, form_of
 from ...midi.extraction.grid import accepted_bpm
 from ...midi.extraction.labels import label_sections
 from ...midi.extraction.sections import MAX_SECTION_BARS
-from ..analysis.bands import read_bands
+from ..analysis.bands import RATE, Spectrogram
 from ..analysis.check import LONGEST_RING_OUT_S, LONGEST_SILENCE_S, silence_level_db
-from ..analysis.hearing import SILENCE_DB, Hearing, hear
-from ..recording import LISTENING_RATE, check_extent, read_for_listening
+from ..analysis.hearing import SILENCE_DB, Hearing, hear_spectrogram
+from ..recording import check_extent
 from .bars import bar_edges, bar_matches, bar_traits
 from .key_finding import find_key
 from .roles import find_roles
@@ -31,16 +31,21 @@ _SHORTEST_PART_BARS = 8
 
 def extract_recording(path: str | Path) -> Layout:
     """The layout of an audio file or of a video's sound."""
-    return extract_audio(read_for_listening(path), LISTENING_RATE, str(path))
+    spectrogram = Spectrogram.read(path)
+    check_extent(str(path), round(spectrogram.duration_s * RATE), RATE, MAX_DURATION_S)
+    return _layout_heard(spectrogram, str(path))
 
 
 def extract_audio(waveform: Tensor, sample_rate: int, title: str = "the recording") -> Layout:
     """The layout of [channels, samples], on its own time axis. Without a beat it has no tempo and no metre."""
     check_extent(title, waveform.shape[1], sample_rate, MAX_DURATION_S)
-    hearing = hear(waveform, sample_rate)
+    return _layout_heard(Spectrogram.of(waveform, sample_rate), title)
+
+
+def _layout_heard(spectrogram: Spectrogram, title: str) -> Layout:
+    hearing, bands = hear_spectrogram(spectrogram), spectrogram.bands.numpy()
     if hearing.steps.level_db.max() <= SILENCE_DB:
         raise MusicLayoutError(f"Cannot find a layout in {title}: it is silent.")
-    bands = read_bands(waveform, sample_rate).numpy()
     key = find_key(bands)
     if not (key or hearing.bpm):
         raise MusicLayoutError(f"Cannot find a layout in {title}: neither a beat nor any notes are heard.")
