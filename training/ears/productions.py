@@ -78,7 +78,7 @@ def _pitched_parts(rng: np.random.Generator) -> Iterator[tuple[list[_Note], int,
     roots = np.resize(np.repeat([0, *rng.choice([0, 2, 3, 4, 5, 6], 3)], rng.choice([1, 1, 2])), _BARS)
     roots *= rng.random() < 0.8
 
-    def part(pattern: str, octave: int, figure: np.ndarray) -> list[_Note]:
+    def part(pattern: str, octave: np.integer | int, figure: np.ndarray) -> list[_Note]:
         """`figure` [steps, voices] goes round, in degrees of the scale above the bar's root."""
         return [
             (step, length, tonic + 12 * (octave + degree // 7) + scale[degree % 7])
@@ -100,7 +100,7 @@ def _pitched_parts(rng: np.random.Generator) -> Iterator[tuple[list[_Note], int,
         name = rng.choice(list(_PROGRAMS))
         is_synth = rng.random() < 0.2
         family = SYNTH if is_synth else list(FAMILIES).index(name)
-        yield notes, family, rng.integers(80, 96) if is_synth else rng.choice(_PROGRAMS[name])
+        yield notes, family, int(rng.integers(80, 96) if is_synth else rng.choice(_PROGRAMS[name]))
 
 
 def _processed(samples: np.ndarray, beat_s: float, pumping: float, rng: np.random.Generator) -> np.ndarray:
@@ -112,7 +112,7 @@ def _processed(samples: np.ndarray, beat_s: float, pumping: float, rng: np.rando
         samples = dull + (samples - dull) * np.sin(np.pi * beats / period) ** 4
     if rng.random() < 0.35:
         delay, feedback = round(rng.choice([0.5, 0.75, 0.75, 1]) * beat_s * RATE), rng.uniform(0.2, 0.6)
-        samples = sum(feedback**repeat * np.roll(samples, repeat * delay) for repeat in range(4))
+        samples = np.sum([feedback**repeat * np.roll(samples, repeat * delay) for repeat in range(4)], 0)
     if rng.random() < 0.8:
         samples = samples * (1 - pumping * np.cos(np.pi / 2 * (beats % 1 / rng.uniform(0.4, 0.8)).clip(max=1)) ** 2)
     return samples
