@@ -23,14 +23,6 @@ class Source:
         return self.section.start_s + self.offset_s
 
 
-def unchanged_sections(old: Layout, new: Layout, named: Collection[str]) -> dict[Section, Section]:
-    """The old section for each new one that is neither `named` nor different in anything that a person wrote."""
-    if _metadata(old) != _metadata(new):
-        return {}
-    matched = _matched(old, new)
-    return {section: matched[section] for section in new.sections if section in matched and section.id not in named}
-
-
 def music_sources(old: Layout, new: Layout, named: Collection[str]) -> dict[Section, Source]:
     """For each section that is not `named` and has old music, whatever its roles and length have become.
 
@@ -39,10 +31,11 @@ def music_sources(old: Layout, new: Layout, named: Collection[str]) -> dict[Sect
     if _metadata(old) != _metadata(new):
         return {}
     unchanged = _matched(old, new)
+    changed = [section for section in old.sections if section not in unchanged.values()]
     sources: dict[Section, Source] = {}
     moved_s = 0.0  # of the music before
     for section in new.sections:
-        source = _whole(unchanged.get(section), section) or _edited(old, new, section, moved_s)
+        source = _whole(unchanged.get(section), section) or _edited(old, new, section, moved_s, changed)
         if source:
             moved_s = section.start_s - source.start_s
             if section.id not in named:
@@ -58,9 +51,9 @@ def _whole(before: Section | None, section: Section) -> Source | None:
     return Source(before, 0, min(before.duration_s, section.duration_s)) if before else None
 
 
-def _edited(old: Layout, new: Layout, section: Section, moved_s: float) -> Source | None:
+def _edited(old: Layout, new: Layout, section: Section, moved_s: float, changed: list[Section]) -> Source | None:
     """By its id, or else by lying inside an old section. Words that are sung have to fit the music that is kept."""
-    alike = [each for each in old.sections if _reads_alike(each, section)]
+    alike = [each for each in changed if _reads_alike(each, section)]
     for before in sorted(alike, key=lambda each: each.id != section.id):
         offset_s = 0 if before.id == section.id else section.start_s - moved_s - before.start_s
         offset_s = offset_s if abs(offset_s) > SAME_LENGTH_S else 0

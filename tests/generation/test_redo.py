@@ -7,7 +7,7 @@ import torch
 from musiclayout.errors import MusicLayoutError
 from musiclayout.generation import ComposeSettings, Steering, compose, load_take, redo, render, save_take
 from musiclayout.layout import Layout, parse_layout, to_text
-from musiclayout.layout.changes import unchanged_sections, with_exact_times
+from musiclayout.layout.changes import music_sources, with_exact_times
 
 from ..songs import FULL, GROOVE, QUIET, SONG, section, song
 
@@ -126,13 +126,13 @@ def test_mistakes_are_named(mini, ace_step, take):
 def test_derived_fields_written_out_are_no_change():
     bare_block = "<layout>" + to_text(SONG).partition("<layout>")[2]
     through_text = replace(parse_layout(bare_block), bpm=120, key="A minor", time_signature="4/4")
-    assert list(unchanged_sections(SONG, through_text, ()).values()) == list(SONG.sections)
+    assert [each.section for each in music_sources(SONG, through_text, ()).values()] == list(SONG.sections)
 
 
 def test_renumbering_after_an_insertion_is_no_change():
     sections = [section("new", 0, 2, "intro", GROOVE), *moved(SONG.sections, 2)]
     renumbered = song(*(replace(each, id=f"s{n}") for n, each in enumerate(sections)))
-    assert list(unchanged_sections(SONG, renumbered, ()).values()) == list(SONG.sections)
+    assert [each.section for each in music_sources(SONG, renumbered, ()).values()] == list(SONG.sections)
 
 
 class TestEnding:
