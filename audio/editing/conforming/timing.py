@@ -14,7 +14,7 @@ from .time_map import Pin, TimeMap
 
 _AUDIBLE_TAIL_DB = 15  # over silence. A fainter tail is cut rather than making room for it
 _SEAM_S = 0.01
-_WHOLE_BARS = 0.1
+_WHOLE_BARS, _OPENING_LINES = 0.1, 7
 
 
 def retime(draft: Draft, has_overhang: bool) -> list[Pin]:
@@ -97,7 +97,9 @@ def _pin_loop_end(draft: Draft, time_map: TimeMap, has_overhang: bool) -> None:
         draft.left("loop", None, "No bar lines are heard, so the loop is closed at the planned time.")
         return
     opening_s, bar_s = time_map.pins[0].source_s, float(np.median(np.diff(lines_s)))
-    phase_s = (lines_s[0] - opening_s + bar_s / 2) % bar_s - bar_s / 2
+    # From several lines, since the ears often misplace the first one or two.
+    phases_s = np.unwrap((lines_s[:_OPENING_LINES] - opening_s) % bar_s, period=bar_s)
+    phase_s = (float(np.median(phases_s)) + bar_s / 2) % bar_s - bar_s / 2
     # The bars go on as they did, since the line that ends the last one is not heard.
     ends_s = np.append(lines_s, lines_s[-1] + bar_s * np.arange(1, 4)) - phase_s
     ends_s = ends_s[ends_s <= hearing.duration_s + ON_TIME_S]
