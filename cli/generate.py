@@ -39,7 +39,6 @@ def _add_render_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--guidance", metavar="CODES,LYRICS,CAPTION", help="three scales; 1,1,1 is unguided")
     group.add_argument("--steps", type=int, metavar="N", help="of the renderer")
     group.add_argument("--render-seed", type=int, default=0, metavar="N", help="another performance of the same codes")
-    group.add_argument("--insist", type=int, default=0, metavar="N", help="redo failing sections, for up to N rounds")
     group.add_argument("--no-conform", action="store_true", help="leave ACE-Step's timing and levels as they come")
     group.add_argument("--loop", action="store_true", help="whole bars that join end to start")
     group.add_argument(

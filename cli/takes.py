@@ -35,6 +35,7 @@ def add_take_arguments(parser: ArgumentParser) -> None:
         "--takes", type=int, default=1, metavar="N", help="writes song-01.wav, song-02.wav, ..., after any that exist"
     )
     add_output(parser, ".wav or .flac, which can be redone; .ogg or .mp3; with mini, also .mid")
+    parser.add_argument("--insist", type=int, default=0, metavar="N", help="redo failing sections, for up to N rounds")
     add_words_arguments(parser)
     add_export_arguments(parser)
 
