@@ -16,6 +16,7 @@ from pathlib import Path
 from musiclayout import generation
 from musiclayout.layout import Layout, Role, Section, to_json
 from tests.comfyui.browser import Editor, open_studio, start_chromium
+from tests.comfyui.clips import write_clip
 from tests.comfyui.graphs import node, song_graph
 from tests.comfyui.server import PACK_FOLDER, start_comfy
 from tests.comfyui_host import find_comfyui_host
@@ -189,6 +190,14 @@ def time_drag(comfy):
             print(f"Dragging a boundary, {n_sections} sections: {statistics.median(moves_ms):.1f} ms a move")
 
 
+def time_film(comfy):
+    """Until the editor can show a clip that it has not seen before."""
+    for length_s, size in ((10, (360, 640)), (60, (1080, 1920))):
+        write_clip(comfy.base_directory / "input" / f"{length_s}.mp4", length_s, size=size)
+        taken_s = seconds(partial(comfy.json, "/api/musiclayout/film", f"{length_s}.mp4".encode()), 1)
+        print(f"The editor's copy of {length_s} s at {size[0]}p: {taken_s:.2f} s")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["commands", "fronts", "editor"], help="default: %(default)s")
@@ -205,6 +214,7 @@ def main():
             time_fronts([CommandLine(folder), Api(folder), Nodes(comfy)], arguments.repeats)
         if "editor" in arguments.parts:
             time_drag(comfy)
+            time_film(comfy)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import numpy as np
 
 FPS = 25
 N_STRIPES = 10
-_SIZE = (180, 320)
 TONE_HZ, TONE_RATE = 997, 48000
 # For a page: the number that a video or an image shows.
 SHOWN_NUMBER = """(shown) => {
@@ -16,12 +15,12 @@ SHOWN_NUMBER = """(shown) => {
 }"""
 
 
-def write_clip(path, seconds, cuts_s=(), codec="libx264", tone_s=None):
+def write_clip(path, seconds, cuts_s=(), codec="libx264", tone_s=None, size=(180, 320)):
     """Each shot has its own colour above the stripes. `tone_s` is the start and end of a tone in its sound."""
     colours = [(200, 60, 40), (30, 90, 200), (230, 220, 90), (20, 70, 30)]
     with av.open(path, "w") as container:
         picture = container.add_stream(codec, FPS, {"b": "1M"})
-        picture.codec_context.height, picture.codec_context.width = _SIZE
+        picture.codec_context.height, picture.codec_context.width = size
         if tone_s:
             sound = container.add_stream("aac", TONE_RATE, layout="mono")
             times_s = np.arange(round(seconds * TONE_RATE)) / TONE_RATE
@@ -30,9 +29,9 @@ def write_clip(path, seconds, cuts_s=(), codec="libx264", tone_s=None):
             block.rate, block.pts = TONE_RATE, 0
             container.mux([*sound.encode(block), *sound.encode()])
         for number in range(round(seconds * FPS)):
-            pixels = np.empty((*_SIZE, 3), "uint8")
+            pixels = np.empty((*size, 3), "uint8")
             pixels[:] = colours[sum(number >= round(cut_s * FPS) for cut_s in cuts_s) % len(colours)]
-            pixels[-24:] = 255 * (number >> np.arange(N_STRIPES) & 1).repeat(_SIZE[1] // N_STRIPES)[:, None]
+            pixels[-24:] = 255 * (number >> np.arange(N_STRIPES) & 1).repeat(size[1] // N_STRIPES)[:, None]
             container.mux(picture.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(picture.encode())
 
