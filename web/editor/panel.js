@@ -32,6 +32,8 @@ function accentHint(session) {
 /** @param {import("./session.js").Session} session */
 function hint(session) {
   const { tab, store, section, lane, role, audition } = session;
+  if (audition.playing && session.isLocked)
+    return "A sketch on mini, not the locked take. Run to hear your edit of that.";
   if (audition.playing) return playingHint(audition.playing.prompt);
   if (tab === "Text") return "The whole layout, as JSON or the paper's text.";
   if (!store.layout) return "Reading the layout…";

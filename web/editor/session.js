@@ -108,6 +108,10 @@ export class Session {
     return this.cursorS ?? this.accents.selected?.time ?? this.section.start;
   }
 
+  get isLocked() {
+    return isLocked(this.#node);
+  }
+
   /** How times are shown: one of `UNITS`. Until one is chosen, a layout with a frame rate shows timecode. */
   get unit() {
     const chosen = this.#node.properties[UNIT];
@@ -263,7 +267,7 @@ export class Session {
 
   /** Part of the step that has put a boundary at this time, if that is on a point. A locked take keeps its tempo. */
   steadyAround(time, gesture) {
-    if (this.pointsS.some((point) => isSameTime(point, time)) && !isLocked(this.#node)) this.steady(gesture);
+    if (this.pointsS.some((point) => isSameTime(point, time)) && !this.isLocked) this.steady(gesture);
   }
 
   removeSection(leaveRest) {
