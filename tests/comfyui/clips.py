@@ -1,7 +1,9 @@
-"""Small clips in which each frame shows its own number, as black and white stripes."""
+"""Small clips: one whose frames show their own numbers as black and white stripes, and one to be looked at."""
 
 import av
 import numpy as np
+
+from musiclayout.evaluation.experiments.edited_clips import write_video
 
 FPS = 25
 N_STRIPES = 10
@@ -34,6 +36,31 @@ def write_clip(path, seconds, cuts_s=(), codec="libx264", tone_s=None, size=(180
             pixels[-24:] = 255 * (number >> np.arange(N_STRIPES) & 1).repeat(size[1] // N_STRIPES)[:, None]
             container.mux(picture.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(picture.encode())
+
+
+def write_scenery(path):
+    """Half a minute of hills that pass under four skies, for the manual's pictures."""
+    down, across = np.mgrid[0:1:180j, 0:1:320j]
+
+    def shot(seconds, high, low, sun_x, speed):
+        sky = np.array(high) + down[..., None] * 1.4 * (np.array(low) - high)
+        for time_s in np.arange(round(seconds * FPS)) / FPS:
+            pixels = sky.clip(0, 255)
+            pixels[np.hypot((across - sun_x) * 16 / 9, down - 0.45 + time_s / 50) < 0.11] = (255, 244, 214)
+            for depth in (1, 2, 3):
+                x = 7 * across + speed * depth * time_s + 9 * sun_x * depth
+                pixels[down > 0.42 + 0.14 * depth + 0.07 * np.sin(x) + 0.03 * np.sin(2.7 * x)] = np.array(high) / (
+                    1 + depth
+                )
+            yield pixels.astype("uint8")
+
+    shots = [
+        shot(7.2, (70, 80, 160), (255, 170, 120), 0.3, 0.05),
+        shot(6.4, (60, 150, 230), (210, 240, 255), 0.7, 0.15),
+        shot(9.6, (200, 70, 60), (255, 200, 80), 0.5, 0.6),
+        shot(6.8, (20, 30, 70), (70, 90, 150), 0.2, 0.03),
+    ]
+    write_video(path, (pixels for each in shots for pixels in each), FPS)
 
 
 def frame_numbers(source):

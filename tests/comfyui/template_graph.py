@@ -1,14 +1,23 @@
-"""A template as a graph, and its layout on the canvas."""
+"""A template as a graph, its layout on the canvas, and its thumbnail."""
 
+import io
+import math
+import re
 from dataclasses import asdict, dataclass
+
+from PIL import Image, ImageOps
+from playwright.sync_api import expect
 
 from musiclayout.models.acestep.catalog import DEFAULT_LM, DITS, LMS, TEXT_ENCODER, VAE
 from musiclayout.models.acestep.comfyui_files import COMFYUI_FILES
+
+from .clips import write_scenery
 
 GAP, TITLE_HEIGHT = 26, 30
 NOTE_SIZE = (1140, 262)
 TALL = 850  # such a node stands beside the note if it can, and so ends above the minimap
 FONTS_PX = {"MarkdownNote": 20, "MusicLayoutPlan": 16, "MusicLayoutBrief": 14, "MusicLayoutCodes": 16}
+FONTS_SCALE = 0.62  # a template that opens smaller than this gets larger fonts
 SCREEN = {"width": 1600, "height": 950}
 FREE_AREA = {"x": 76, "y": 108, "width": 1506, "height": 780}  # what ComfyUI's bars leave of that screen
 _RESIZE = """(([width, height]) => {
@@ -51,17 +60,17 @@ class Template:
         self.places |= {title: (x, top) for x, titles in columns.items() for title in titles}
         return self
 
-    def narrow_note(self):
+    def narrow_note(self, size=(556, 480)):
         """So that a tall graph can rise beside it."""
-        self.nodes["About"].size = (556, 480)
+        self.nodes["About"].size = size
         return self
 
-    def plan(self, prompt, **values):
-        size = (320, 640 if "lyrics" in values else 400)  # its notice takes from the two text boxes
+    def plan(self, prompt, size=None, **values):
+        size = size or (320, 640 if "lyrics" in values else 400)  # its notice takes from the two text boxes
         return self.add("Plan Layout", "MusicLayoutPlan", size, 60, model=("Model", 0), prompt=prompt, **values)
 
-    def edit(self, height=840, **source):
-        return self.add("Edit Layout", "MusicLayoutEdit", (760, height), **source or {"layout": ("Plan Layout", 0)})
+    def edit(self, size=(760, 840), **source):
+        return self.add("Edit Layout", "MusicLayoutEdit", size, **source or {"layout": ("Plan Layout", 0)})
 
     def codes(self, source="Plan Layout", prompt=("Plan Layout", 1), size=(0, 0), **values):
         inputs = {"model": ("Model", 0), "layout": (source, 0), "prompt": prompt}
@@ -127,6 +136,23 @@ def build(studio, template):
     workflow["extra"]["musiclayout_view"] = view | {"screen_width": SCREEN["width"]}
     for node in workflow["nodes"]:
         if node["type"] in FONTS_PX:
-            node["properties"]["musiclayout_font_px"] = FONTS_PX[node["type"]]
+            node["properties"]["musiclayout_font_px"] = math.ceil(FONTS_PX[node["type"]] * max(1, FONTS_SCALE / scale))
     area = Box(FREE_AREA["x"], FREE_AREA["y"], width * scale, height * scale)
     return workflow | {"models": template.model_files()}, asdict(area)
+
+
+def thumbnail(studio, workflow, area):
+    """Of the template as it opens or, if it can run as it is, after a run."""
+    studio.open_file(workflow)
+    if any(node["type"] == "LoadVideo" for node in workflow["nodes"]):
+        write_scenery(studio.comfy.base_directory / "input" / "journey.mp4")
+        studio.set_value("Load Video", "file", "journey.mp4")
+    if not workflow["models"] and not any(node["type"].startswith("MusicLayoutExtract") for node in workflow["nodes"]):
+        assert studio.queue()["status"]["status_str"] == "success"
+        expect(studio.page.get_by_text("Preparing the picture")).to_have_count(0)
+    studio.page.wait_for_timeout(1500)
+    expect(studio.page.get_by_text(re.compile("^Job (queued|completed)"))).to_have_count(0)
+    margin = 8
+    clip = {name: value + (-margin if name in "xy" else 2 * margin) for name, value in area.items()}
+    picture = Image.open(io.BytesIO(studio.page.screenshot(clip=clip))).convert("RGB")
+    return ImageOps.pad(picture, (960, 540), color=picture.getpixel((0, 0)))

@@ -3,21 +3,16 @@
 python -m tests.comfyui.templates [NAME ...]
 """
 
-import io
 import json
-import re
 import sys
 import tempfile
 from pathlib import Path
-
-from PIL import Image, ImageOps
-from playwright.sync_api import expect
 
 from ..comfyui_host import find_comfyui_host
 from ..random_checkpoints import write_checkpoints
 from .browser import open_studio, start_chromium
 from .server import PACK, start_comfy
-from .template_graph import SCREEN, Template, build
+from .template_graph import SCREEN, Template, build, thumbnail
 
 TURBO, SFT = "ace-step-1.5-turbo", "ace-step-1.5-sft"
 ON_MINI = (
@@ -68,7 +63,7 @@ def quick_start():
     note = (
         "Write what you want in **Plan Layout** and press **Run**. What you say outright is obeyed: length, tempo, "
         "key, instruments and events. Then drag and paint the timeline, and run again. For other music, change a seed. "
-        "**Keep** saves a take."
+        "**Keep** saves a take, and **Lock** keeps its music while you edit."
     )
     template = on_mini("Quick start", note).plan("uplifting dance track, one minute, drop at 0:30")
     return template.edit().codes("Edit Layout").render().preview(size=(440, 400))
@@ -130,7 +125,7 @@ def redo_a_section():
         .codes()
         .render()
         .preview(size=(480, 320), title="Before")
-        .edit(height=740)
+        .edit((760, 740))
         .add("Redo Sections", "MusicLayoutRedo", room=60, **redone, sections="s1")
         .preview("Redo Sections", (480, 320), "After")
     )
@@ -174,6 +169,29 @@ def game_music_set():
         .in_columns(318, {0: ["Model", "Plan Layout"], 346: ["Generate Codes", "Render Music"]})
         .in_columns(318, {780: ["Add Intro and Outro", "Make Layers", "Make Stingers"]})
         .in_columns(0, {1170: ["Layers", "Save layers"], 1680: ["Stingers", "Save stingers"]})
+    )
+
+
+def score_a_video():
+    note = (
+        "Upload a clip in **Load Video**, write a style in **Plan Layout** and press **Run**. The music gets the "
+        "clip's length and follows its cuts, and **Save Video** has it under the clip's own sound.\n\n"
+        "Then drag sections, or add hits, and run again. **Lock** a take to keep its music while you edit. For "
+        "another clip, press **Back to the plan**."
+    )
+    return (
+        on_mini("Score a video", note)
+        .narrow_note((732, 560))
+        .add("Load Video", "LoadVideo", (210, 260))
+        .add("Read Video", "MusicLayoutReadVideo", (210, 0), 80, video=("Load Video", 0))
+        .model_below()
+        .plan("warm cinematic adventure, strings and drums", (260, 460), footage=("Read Video", 0))
+        .edit((800, 1100))
+        .codes("Edit Layout")
+        .render()
+        .add("Mix", "MusicLayoutMixUnder", (220, 0), 100, music=("Render Music", 1), video=("Load Video", 0))
+        .add("Save Video", "SaveVideo", (290, 340), video=("Mix", 1), filename_prefix="video/scored")
+        .preview(size=(536, 600))
     )
 
 
@@ -348,6 +366,7 @@ TEMPLATES = {
     "Plan with an LLM": plan_with_an_llm,
     "Batch and rank": batch_and_rank,
     "Redo a section": redo_a_section,
+    "Score a video": score_a_video,
     "Game loop": game_loop,
     "Game music set": game_music_set,
     "Recording to layout to music": from_recording,
@@ -359,19 +378,6 @@ TEMPLATES = {
     "ACE-Step stock sampler": stock_sampler,
     "ACE-Step stock beside ours": stock_beside_ours,
 }
-
-
-def thumbnail(studio, workflow, area):
-    """Of the template as it opens or, if it can run as it is, after a run."""
-    studio.open_file(workflow)
-    if not workflow["models"] and not any(node["type"].startswith("MusicLayoutExtract") for node in workflow["nodes"]):
-        assert studio.queue()["status"]["status_str"] == "success"
-    studio.page.wait_for_timeout(1500)
-    expect(studio.page.get_by_text(re.compile("^Job (queued|completed)"))).to_have_count(0)
-    margin = 8
-    clip = {name: value + (-margin if name in "xy" else 2 * margin) for name, value in area.items()}
-    picture = Image.open(io.BytesIO(studio.page.screenshot(clip=clip))).convert("RGB")
-    return ImageOps.pad(picture, (960, 540), color=picture.getpixel((0, 0)))
 
 
 def main(names):

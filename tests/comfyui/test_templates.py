@@ -54,7 +54,9 @@ def test_the_quick_start_plays_and_its_drop_is_heard(comfy, page):
 
 
 @pytest.mark.parametrize(
-    "path", [path for path in TEMPLATES if path.stem not in ("Quick start", BESIDE)], ids=lambda path: path.stem
+    "path",
+    [path for path in TEMPLATES if path.stem not in ("Quick start", "Score a video", BESIDE)],
+    ids=lambda path: path.stem,
 )
 def test_it_runs(comfy, page, path):
     graph = opened(page, path)
