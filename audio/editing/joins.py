@@ -20,7 +20,7 @@ _RANGE_DB, _OTHER_SOUND_DB, _RHYTHM_BANDS = 50, 8.0, 6
 # A join may jump as far as either of its lines does by itself, within these quantiles of all lines' own jumps.
 _USUAL_JUMPS, _JUMP_COST = (0.5, 0.8), 2.5
 _UNSURE_COST, _TEMPO_COST, _PHRASE_COST = 5.0, 20.0, 0.2
-_HOP_S, _ATTACKS_REACH_S, _MOST_LAG_S = 0.002, 2.0, 0.05
+_HOP_S, _ATTACKS_REACH_S, _MOST_LAG_S = 0.002, 2.0, 0.03
 _MOST_PHASE_LAG_S, _LAG_COST = 0.005, 0.3  # in correlation, for the largest lag
 _FADE_S, _FREE_FADE_S, _BEFORE_ATTACK_S = 0.12, 0.8, 0.012
 
