@@ -5,16 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from torch import Tensor
-
-from ..audio.analysis import hear
-from ..audio.analysis.bands import read_bands
+from ..audio.analysis.bands import Spectrogram
+from ..audio.analysis.hearing import hear_spectrogram
 from ..audio.editing.cutting import bar_lines, cut_audio, heard_lines, plan_cut
 from ..audio.editing.level import peak
-from ..audio.extraction import extract_audio
+from ..audio.extraction import layout_heard
 from ..audio.metadata import MarkedAudio, Marker, Metadata, markers_of
-from ..audio.recording import LISTENING_RATE, MAX_RECORDING_S, check_extent
-from ..audio.resampling import resample
+from ..audio.recording import MAX_RECORDING_S, check_extent
 from ..errors import MusicLayoutError
 from ..layout import Layout
 from ..layout.cut_down import EditList, cut_layout
@@ -72,14 +69,18 @@ def cut(
     song = open_song(song)
     audio = with_layout(audio_of(song), layout)
     check_extent("The song", audio.waveform.shape[1], audio.sample_rate)
-    duration_s = read_duration(duration, audio.metadata.layout, fps)
+    duration_s = read_time_in(duration, audio.metadata.layout, fps)
+    check_range("The length in seconds", duration_s, MIN_CUT_S, MAX_RECORDING_S)
     if peak(audio.waveform) < _SILENCE:
         raise MusicLayoutError("The song is silent, so there is nothing to cut.")
     if round(duration_s * audio.sample_rate) == audio.waveform.shape[1]:
         return Cut(song if isinstance(song, Take) else audio, EditList([(0, audio.duration_s)], duration_s))
-    mono = resample(audio.waveform.mean(0, keepdim=True), audio.sample_rate, LISTENING_RATE)
-    layout = audio.metadata.layout or _heard_layout(mono)
-    favoured_s, bands = read_places(sections, layout, audio.duration_s, fps), read_bands(mono, LISTENING_RATE)
+    spectrogram, layout, hearing = Spectrogram.of(audio.waveform, audio.sample_rate), audio.metadata.layout, None
+    if not layout:
+        hearing = hear_spectrogram(spectrogram)
+        with suppress(MusicLayoutError):  # rain or applause has no layout, and can be cut too
+            layout = layout_heard(spectrogram, "the song", hearing)
+    favoured_s, bands = read_places(sections, layout, audio.duration_s, fps), spectrogram.bands
     starts_s = [section.start_s for section in layout.sections] if layout else []
     is_loop = audio.loop == range(audio.waveform.shape[1])
 
@@ -91,8 +92,7 @@ def cut(
             return Cut(cut_score(model, song, plan.spans_s, cut_layout(song.layout, edits).settled(), progress), edits)
         log.warning("No score of this length can be made from the take's bars, so its audio is cut. That is no take.")
 
-    hearing = hear(mono, LISTENING_RATE)
-    lines = heard_lines(hearing, starts_s)
+    lines = heard_lines(hearing or hear_spectrogram(spectrogram), starts_s)
     if not (plan := plan_cut(bands, lines, audio.duration_s, duration_s, favoured_s, is_loop=is_loop)):
         raise MusicLayoutError(
             f"The song lasts {clock(audio.duration_s)}, and its bars cannot fill {clock(duration_s)} without an "
@@ -105,18 +105,6 @@ def cut(
     waveform, spans_s = cut_audio(audio.waveform, audio.sample_rate, plan, duration_s)
     edits = EditList(spans_s, duration_s)
     return Cut(MarkedAudio(waveform, audio.sample_rate, _cut_metadata(audio, layout, edits, is_loop)), edits)
-
-
-def read_duration(duration: float | str, layout: Layout | None, fps: float | str | None) -> float:
-    duration_s = read_time_in(duration, layout, fps)
-    check_range("The length in seconds", duration_s, MIN_CUT_S, MAX_RECORDING_S)
-    return duration_s
-
-
-def _heard_layout(mono: Tensor) -> Layout | None:
-    with suppress(MusicLayoutError):  # rain or applause can be cut too
-        return extract_audio(mono, LISTENING_RATE, "the song")
-    return None
 
 
 def _cut_metadata(audio: MarkedAudio, layout: Layout | None, edits: EditList, is_loop: bool) -> Metadata:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..audio.editing.ducking import Span, ducking_curve, voice_spans_s
 from ..audio.editing.gain_curves import with_gain
-from ..audio.editing.level import peak
+from ..audio.editing.level import gain_under_ceiling, peak
 from ..audio.editing.loudness import CEILING_DBTP, Levels, curve_to_target, measure
 from ..audio.encoding import LOSSY_SUFFIXES, WRITTEN_SUFFIXES, encode_audio
 from ..audio.metadata import MarkedAudio
@@ -62,7 +62,8 @@ def save_bytes(song: OpenSong, suffix: str, settings: ExportSettings) -> Exporte
     if isinstance(song, Take):
         return Exported(take_bytes(song, suffix, settings.tags))
     metadata = replace(song.metadata, tags={**song.metadata.tags, **settings.tags})
-    return Exported(encode_audio(song.waveform.numpy(), song.sample_rate, suffix, metadata))
+    waveform = song.waveform * gain_under_ceiling(song.waveform, 1)  # a decoded MP3 is often over full scale
+    return Exported(encode_audio(waveform.numpy(), song.sample_rate, suffix, metadata))
 
 
 def export_bytes(song: OpenSong, suffix: str, settings: ExportSettings) -> Exported:

@@ -24,7 +24,7 @@ _LEAST_RUN_S, _LEAST_ENDING_S = 3.5, 4.0
 _LEVEL_WINDOW_S, _RUNG_OUT_DB, _INAUDIBLE_DB = 0.2, 30, 55  # under the usual level
 _SILENCE_AT_ENDS_S, _END_FADE_S, _CLICK_FADE_S = 0.4, 0.3, 0.01
 _KEPT_ENDS_S = 0.2  # are not stretched, so a loop keeps its seam
-_LEAST_BAR_S, _STEADY_FIT = 0.3, 0.6
+_LEAST_BAR_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -62,21 +62,7 @@ def heard_lines(hearing: Hearing, starts_s: Sequence[float]) -> BarLines:
     is_steady = np.abs(np.log(beat_s / np.roll(beat_s, 1))) < 0.03
     confidence = np.array([bar.confidence for bar in bars])
     trust = (counts > 0) * (0.2 + 0.2 * confidence + 0.6 * (is_whole & np.roll(is_whole, 1) & is_steady))
-    times_s = [bar.start_s for bar in bars]
-    return bar_lines(times_s, starts_s, trust * np.where(_are_off_grid(hearing, times_s), 0.1, 1), beat_s)
-
-
-def _are_off_grid(hearing: Hearing, times_s: Sequence[float]) -> np.ndarray:
-    """Most music keeps one exact tempo. There, a passage whose beats lie between those of the rest was misheard."""
-    if not hearing.bpm:
-        return np.zeros(len(times_s), bool)
-    beats_s = np.array(hearing.beats_s)
-    rates = hearing.bpm / 60 * (1 + np.arange(-0.01, 0.01, 0.02 / len(beats_s)))
-    # At twice the rate, beats and off-beats agree.
-    fits = np.abs([np.exp(4j * np.pi * rate * beats_s).mean() for rate in rates])
-    rate = rates[fits.argmax()]
-    phase = np.angle(np.exp(2j * np.pi * rate * beats_s).mean())
-    return (fits.max() > _STEADY_FIT) & (np.cos(2 * np.pi * rate * np.array(times_s) - phase) < 0.5)
+    return bar_lines([bar.start_s for bar in bars], starts_s, trust, beat_s)
 
 
 def bar_lines(

@@ -33,17 +33,17 @@ def extract_recording(path: str | Path) -> Layout:
     """The layout of an audio file or of a video's sound."""
     spectrogram = Spectrogram.read(path)
     check_extent(str(path), round(spectrogram.duration_s * RATE), RATE, MAX_DURATION_S)
-    return _layout_heard(spectrogram, str(path))
+    return layout_heard(spectrogram, str(path))
 
 
 def extract_audio(waveform: Tensor, sample_rate: int, title: str = "the recording") -> Layout:
     """The layout of [channels, samples], on its own time axis. Without a beat it has no tempo and no metre."""
     check_extent(title, waveform.shape[1], sample_rate, MAX_DURATION_S)
-    return _layout_heard(Spectrogram.of(waveform, sample_rate), title)
+    return layout_heard(Spectrogram.of(waveform, sample_rate), title)
 
 
-def _layout_heard(spectrogram: Spectrogram, title: str) -> Layout:
-    hearing, bands = hear_spectrogram(spectrogram), spectrogram.bands.numpy()
+def layout_heard(spectrogram: Spectrogram, title: str, hearing: Hearing | None = None) -> Layout:
+    hearing, bands = hearing or hear_spectrogram(spectrogram), spectrogram.bands.numpy()
     if hearing.steps.level_db.max() <= SILENCE_DB:
         raise MusicLayoutError(f"Cannot find a layout in {title}: it is silent.")
     key = find_key(bands)

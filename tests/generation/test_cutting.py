@@ -151,3 +151,10 @@ def test_a_mistake_is_named(tmp_path, n_seconds, level, duration, sections, mess
     soundfile.write(tmp_path / "a.wav", level * np.random.default_rng(0).standard_normal(n_seconds * 8000), 8000)
     with pytest.raises(MusicLayoutError, match=message):
         cut(tmp_path / "a.wav", duration, sections)
+
+
+def test_peaks_over_full_scale_are_not_clipped(recording, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("hot.wav", 1.5 * recording.waveform.T / recording.waveform.abs().max(), RATE, "FLOAT")
+    assert main(["cut", "hot.wav", "--duration", "22", "-o", "a.wav"]) == 0
+    assert (np.abs(soundfile.read("a.wav")[0]) > 0.9999).sum() <= 2
