@@ -1,4 +1,7 @@
-"""Times a redo of a recording, apart from the networks: the checkpoint is small and random, so this is our own work."""
+"""Times a redo of a recording: `python -m benchmarks.own_audio`.
+
+The checkpoint is small and random, so the figures are those of our own work and say nothing of the published networks.
+"""
 
 import tempfile
 from functools import partial
