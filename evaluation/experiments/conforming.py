@@ -17,17 +17,19 @@ from tqdm import tqdm
 
 from ...audio.analysis.networks import Ears
 from ...audio.editing.conforming import ConformedAudio, conform_audio
+from ...audio.editing.conforming.draft import Draft
 from ...audio.editing.conforming.settings import ConformSettings
+from ...audio.editing.conforming.timing import map_times
 from ...audio.editing.level import fade_out
 from ...generation.conforming import AFTER_RENDER
-from ...layout import Layout, Role
+from ...layout import Layout, Role, Section
 from .checking import true_layout
 from .ears import main
 from .envelopes import Envelopes, mapped_s
 from .references import Reference
 from .tables import Table, Value
 
-N_LAYOUTS = 3
+N_LAYOUTS, N_EXCERPTS = 10, 2
 _ERRORS_S, _ON_TIME_S = (0.1, 0.5), 0.04
 _EXCERPT_BARS, _LOOP_BARS, _SILENT_S = 16, 8, 8
 _NOT_KNOWN = ("levels", "silences")  # the truth has neither energies nor rests
@@ -43,39 +45,45 @@ def run(sources: Iterable[tuple[str, Iterable[Reference]]], _: Ears) -> list[Tab
     return tables
 
 
-def trials(piece: Reference, n_layouts: int = N_LAYOUTS) -> tuple[dict[str, Value], dict[str, Value]]:
+def trials(piece: Reference) -> tuple[dict[str, Value], dict[str, Value]]:
+    """Every layout is mapped, and the first is also played."""
     truth, rng, rate = true_layout(piece), random.Random(piece.name), piece.sample_rate
-    true_s = np.array([section.start_s for section in truth.sections[1:]])
+    layouts, true_s = [shifted(truth, rng) for _ in range(N_LAYOUTS)], _starts_s(truth)
     waveform, source = torch.from_numpy(piece.samples)[None], Envelopes(piece.samples, rate)
-    is_clear = np.array([source.is_clear(each, float(np.median(np.diff(piece.bar_lines_s)))) for each in true_s], bool)
-    settings = ConformSettings(skip=_NOT_KNOWN)
-    starts: dict[str, list[bool]] = {name: [] for name in ("clear", "all", "clear, as after a render", "made worse")}
-    exact, n_clicks, lags_s, losses_db = [], 0, [], []
-    for layout in (shifted(truth, rng) for _ in range(n_layouts)):
-        planned_s = np.array([section.start_s for section in layout.sections[1:]])
-        result = conform_audio(waveform, rate, layout, settings)
-        made = Envelopes(result.waveform[0].numpy(), rate)
-        own_lags_s = [made.lag_s(source, result, each) for each in true_s]
-        errors_s = np.abs(mapped_s(result, true_s) + own_lags_s - planned_s)
-        starts["clear"] += (errors_s[is_clear] <= _ON_TIME_S).tolist()
-        starts["all"] += (errors_s <= _ON_TIME_S).tolist()
-        starts["made worse"] += (errors_s > np.abs(true_s - planned_s) + _ON_TIME_S).tolist()
-        gentle = conform_audio(waveform, rate, layout, replace(AFTER_RENDER, skip=_NOT_KNOWN))
-        starts["clear, as after a render"] += (np.abs(mapped_s(gentle, true_s) - planned_s) <= _ON_TIME_S)[
-            is_clear
-        ].tolist()
-        exact.append(result.waveform.shape[1] == round(layout.duration_s * rate))
-        n_clicks += made.n_clicks(source, result)
-        lags_s += own_lags_s
-        losses_db += made.attack_losses_db(source, result)
-    kept = conform_audio(waveform, rate, truth, settings)
-    starts["moved by the true layout"] = (np.abs(mapped_s(kept, true_s) - true_s) > _ON_TIME_S).tolist()
-    return {**starts, "share that is clear": is_clear.tolist()}, {
-        "exact length": exact,
-        "clicks a minute": 60 * n_clicks / n_layouts / truth.duration_s,
-        "within 10 ms of the map": [abs(each) <= 0.01 for each in lags_s],
+    bar_s, settings = float(np.median(np.diff(piece.bar_lines_s))), ConformSettings(skip=_NOT_KNOWN)
+    is_clear = np.array([source.is_clear(each, bar_s) for each in true_s], bool)
+    draft = Draft(waveform, rate, truth, settings)  # which is heard only once
+
+    def errors_s(layout: Layout, settings: ConformSettings) -> np.ndarray:
+        draft.layout, draft.settings = layout, settings
+        return np.abs(mapped_s(map_times(draft), true_s) - _starts_s(layout))
+
+    asked_s, gentle_s = (np.array([errors_s(layout, each) for layout in layouts]) for each in (settings, AFTER_RENDER))
+    before_s = np.abs(true_s - [_starts_s(layout) for layout in layouts])
+    result = conform_audio(waveform, rate, layouts[0], settings)
+    made, pins = Envelopes(result.waveform[0].numpy(), rate), result.time_map
+    lags_s = np.array([made.lag_s(source, pins, each) for each in true_s])
+    found_s = np.abs(mapped_s(pins, true_s) + lags_s - _starts_s(layouts[0]))
+    starts = {
+        "clear": asked_s[:, is_clear] <= _ON_TIME_S,
+        "all": asked_s <= _ON_TIME_S,
+        "clear, found in the audio": found_s[is_clear] <= _ON_TIME_S,
+        "clear, as after a render": gentle_s[:, is_clear] <= _ON_TIME_S,
+        "made worse": asked_s > before_s + _ON_TIME_S,
+        "moved by the true layout": errors_s(truth, settings) > _ON_TIME_S,
+        "share that is clear": is_clear,
+    }
+    losses_db = made.attack_losses_db(source, pins)
+    return {name: outcomes.ravel().tolist() for name, outcomes in starts.items()}, {
+        "exact length": [result.waveform.shape[1] == round(layouts[0].duration_s * rate)],
+        "clicks a minute": 60 * made.n_clicks(source, pins) / truth.duration_s,
+        "within 10 ms of the map": (np.abs(lags_s) <= 0.01).tolist(),
         "attacks lose, dB": float(np.mean(losses_db)) if losses_db else None,
     }
+
+
+def _starts_s(layout: Layout) -> np.ndarray:
+    return np.array([section.start_s for section in layout.sections[1:]])
 
 
 def shifted(layout: Layout, rng: random.Random) -> Layout:
@@ -88,19 +96,14 @@ def shifted(layout: Layout, rng: random.Random) -> Layout:
 def bar_trials(piece: Reference) -> dict[str, Value]:
     """Whether a loop, and what is repeated to fill an early silence, are a whole number of the true bars."""
     lines_s, rate, rng = piece.bar_lines_s, piece.sample_rate, random.Random(piece.name)
-    whole, only = (
-        true_layout(piece),
-        replace(true_layout(piece).sections[0], roles=(Role("other", "mid", "med", "med"),)),
-    )
     outcomes: dict[str, list[bool]] = {"loops": [], "silences filled": [], "filled with whole bars": []}
 
     def conformed(waveform: Tensor, length_s: float, loop: bool) -> ConformedAudio:
-        layout = replace(whole, sections=(replace(only, end_s=length_s),))
+        layout = Layout((Section("s0", 0, length_s, "verse", (Role("other", "mid", "med", "med"),)),))
         return conform_audio(waveform[None], rate, layout, ConformSettings(loop=loop))
 
-    for first in (
-        rng.randrange(len(lines_s) - _EXCERPT_BARS) for _ in range(N_LAYOUTS * (len(lines_s) > _EXCERPT_BARS))
-    ):
+    for _ in range(N_EXCERPTS if len(lines_s) > _EXCERPT_BARS else 0):
+        first = rng.randrange(len(lines_s) - _EXCERPT_BARS)
         own_s = lines_s[first : first + _EXCERPT_BARS + 1] - lines_s[first]
         excerpt = torch.from_numpy(piece.samples[round(lines_s[first] * rate) :][: round(own_s[-1] * rate)])
         first_pin, *_, last_pin = conformed(excerpt, own_s[_LOOP_BARS] + _error_s(rng), loop=True).time_map

@@ -1,11 +1,12 @@
 """Comparing a conformed recording with its source by their levels in octave bands. The ears take no part."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage, signal
 
-from ...audio.editing.conforming import ConformedAudio
+from ...audio.editing.conforming.time_map import Pin
 
 _CLEAR_DB, _OCTAVES_HZ = 3.0, 62.5 * 2.0 ** np.arange(8)
 _HOP_S, _WINDOW_S, _COMPARED_S, _SEARCHED_S = 0.002, 0.008, 1.0, 0.1
@@ -35,26 +36,26 @@ class Envelopes:
         before, after = (self.power[each].mean(0) + self._floor for each in (slice(first, line), slice(line, stop)))
         return bool(np.abs(10 * np.log10(after / before)).mean() >= _CLEAR_DB)
 
-    def lag_s(self, source: "Envelopes", result: ConformedAudio, true_s: float) -> float:
+    def lag_s(self, source: "Envelopes", pins: Sequence[Pin], true_s: float) -> float:
         """How much later than the map says the source's second on each side of `true_s` is found here."""
         n_compared, n_searched = round(_COMPARED_S / _HOP_S), round(_SEARCHED_S / _HOP_S)
-        frames = round(float(mapped_s(result, true_s)) / _HOP_S) + np.arange(-n_compared, n_compared)
-        expected = source.levels_db[_source_frames(result, frames, source)]
+        frames = round(float(mapped_s(pins, true_s)) / _HOP_S) + np.arange(-n_compared, n_compared)
+        expected = source.levels_db[_source_frames(pins, frames, source)]
         lags = np.arange(-n_searched, n_searched + 1)
         found = (self.levels_db[(frames + lag).clip(0, len(self.power) - 1)] for lag in lags)
         return float(lags[np.argmax([_correlation(expected, each) for each in found])] * _HOP_S)
 
-    def n_clicks(self, source: "Envelopes", result: ConformedAudio) -> int:
+    def n_clicks(self, source: "Envelopes", pins: Sequence[Pin]) -> int:
         """Moments at which the top two octaves are 6 dB over anything that the source has within 30 ms."""
         loudest_db = ndimage.maximum_filter1d(source.levels_db[:, -2:], 2 * round(_CLICK_REACH_S / _HOP_S) + 1, 0)
-        allowed_db = loudest_db[_source_frames(result, np.arange(len(self.power)), source)] + _CLICK_DB
+        allowed_db = loudest_db[_source_frames(pins, np.arange(len(self.power)), source)] + _CLICK_DB
         return ndimage.label((self.levels_db[:, -2:] > allowed_db).all(1))[1]
 
-    def attack_losses_db(self, source: "Envelopes", result: ConformedAudio) -> list[float]:
+    def attack_losses_db(self, source: "Envelopes", pins: Sequence[Pin]) -> list[float]:
         """For each rise of 12 dB in 12 ms in the source's top octaves, by how much the steepest one here is less."""
         before, after = source._rises_db(), self._rises_db()
         attacks = signal.find_peaks(before, _ATTACK_DB, distance=round(0.05 / _HOP_S))[0]
-        frames = np.rint(mapped_s(result, attacks * _HOP_S) / _HOP_S).astype(int)
+        frames = np.rint(mapped_s(pins, attacks * _HOP_S) / _HOP_S).astype(int)
         is_kept = (frames > 0) & (frames < len(after) - 4 / _HOP_S)  # a fade at the end may hide some
         return (before[attacks[is_kept]] - ndimage.maximum_filter1d(after, 11)[frames[is_kept]]).tolist()
 
@@ -63,13 +64,13 @@ class Envelopes:
         return levels_db - np.roll(levels_db, n_frames)
 
 
-def mapped_s(result: ConformedAudio, source_s: np.ndarray | float) -> np.ndarray:
-    sources_s, targets_s = np.array(result.time_map).T
+def mapped_s(pins: Sequence[Pin], source_s: np.ndarray | float) -> np.ndarray:
+    sources_s, targets_s = np.array(pins).T
     return source_s + np.interp(source_s, sources_s, targets_s - sources_s)
 
 
-def _source_frames(result: ConformedAudio, frames: np.ndarray, source: Envelopes) -> np.ndarray:
-    sources_s, targets_s = np.array(result.time_map).T
+def _source_frames(pins: Sequence[Pin], frames: np.ndarray, source: Envelopes) -> np.ndarray:
+    sources_s, targets_s = np.array(pins).T
     return np.rint(np.interp(frames * _HOP_S, targets_s, sources_s) / _HOP_S).astype(int).clip(0, len(source.power) - 1)
 
 

@@ -2,17 +2,15 @@
 
 import numpy as np
 import pytest
-import torch
 from scipy import signal
 
-from musiclayout.audio.editing.conforming import ConformedAudio
 from musiclayout.audio.editing.conforming.time_map import Pin
 from musiclayout.evaluation.experiments.envelopes import Envelopes
 
 from .music import RATE, quiet_then_full
 
 SOURCE = quiet_then_full(4, 12)[0][0].numpy()
-UNMOVED = ConformedAudio(torch.from_numpy(SOURCE)[None], (), (Pin(0, 0), Pin(12, 12)))
+UNMOVED = (Pin(0, 0), Pin(12, 12))
 
 
 def test_only_a_change_of_sound_is_clear():

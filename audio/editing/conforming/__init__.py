@@ -12,7 +12,7 @@ from .draft import Draft
 from .levels import limit_peaks, mend_ending, ride_levels, silence_rests
 from .settings import KINDS, ConformSettings, Correction
 from .time_map import Pin
-from .timing import retime
+from .timing import map_times, retime
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,8 @@ def conform_audio(
             "length", None, "No music is heard where the layout has any, so nothing is corrected but the length."
         )
     recorded_s = draft.hearing.duration_s
-    points = retime(draft, has_overhang)
+    points = map_times(draft, has_overhang)
+    retime(draft, points, has_overhang)
     if not settings.loop:
         spare_s = recorded_s - points[-1].source_s
         was_cut = draft.waveform is not waveform and abs(spare_s) > 1 / sample_rate

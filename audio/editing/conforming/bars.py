@@ -5,19 +5,22 @@ from itertools import combinations, pairwise
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ....layout import Section
 from ....layout.hits import accents_in
-from ...analysis.bands import FRAME_S
+from ...analysis.bands import FRAME_S, read_bands
 from ...analysis.check import LONGEST_RING_OUT_S, compare
+from ..cutting import heard_lines
+from ..joins import aligned, join_costs, joined
 from ..level import fade_start_s
 from ..stretch import stretch
-from .draft import Draft, longest_silence_s
+from .draft import SURE_BAR_LINE, Draft, longest_silence_s
 
-_JOIN_S, _BEFORE_ATTACK_S = 0.03, 0.01  # a join is faded across just before its bar line
+_JOIN_S = 0.2  # what a join reads before its bar line
 _UNLIKE, _ON_LINE_S, _MOST_TEMPO_CHANGE, _ENDING_BARS = 0.3, 0.05, 0.04, 2
 _LONGEST_FILL_S, _MOST_PLAYS, _PICKUP_S = 20, 3, 0.1
-_WORST_JOIN_DB, _HEARD_RANGE_DB, _CHROMA_DB = 8.0, 40, 10
+_WORST_JOIN, _SILENCE_COST, _PLAY_COST = 3.5, 0.2, 0.3  # as joins cost; for each second left, and each repetition
 
 
 def copy_repeats(draft: Draft) -> None:
@@ -28,39 +31,41 @@ def copy_repeats(draft: Draft) -> None:
         prototype = layout.prototype_of(section)
         if not prototype or layout.variation_of(section) != "same" or likeness >= _UNLIKE:
             continue
-        fault = f"It does not repeat {prototype.id}"
-        if reason := _why_not_copied(draft, section, prototype):
-            draft.left("repeats", section, f"{fault}, and is not copied from it because {reason}.")
-            continue
         source_s, target_s = (_lines_of(lines_s, each) for each in (prototype, section))
         has_ending = section is layout.sections[-1] and not draft.settings.loop
-        n_bars = min(len(source_s), len(target_s) - _ENDING_BARS * has_ending) - 1
-        if (
-            n_bars < 1
-            or np.abs(np.diff(target_s[: n_bars + 1]) / np.diff(source_s[: n_bars + 1]) - 1).max() > _MOST_TEMPO_CHANGE
-        ):
-            draft.left(
-                "repeats", section, f"{fault}, and is not copied from it because their bars are not heard alike."
-            )
-            continue
-        source, target = (_joined_span(draft, each[0], each[n_bars]) for each in (source_s, target_s))
-        clip = stretch(_read(waveform, source), draft.sample_rate, len(target))
-        waveform = _pasted(draft, waveform, clip, target.start)
-        draft.made(
-            "repeats",
-            section,
-            f"It did not repeat {prototype.id}, so its first {n_bars} bars are now those of {prototype.id}.",
-        )
+        n_lines = max(0, min(len(source_s), len(target_s) - _ENDING_BARS * has_ending))
+        source_s, target_s, name = source_s[:n_lines], target_s[:n_lines], prototype.id
+        are_alike = n_lines > 1 and np.abs(np.diff(target_s) / np.diff(source_s) - 1).max() <= _MOST_TEMPO_CHANGE
+        if reason := _why_not_copied(draft, section, prototype, are_alike):
+            draft.left("repeats", section, f"It does not repeat {name}, and is not copied from it because {reason}.")
+        else:
+            source, target = (range(draft.samples(each[0]), draft.samples(each[-1])) for each in (source_s, target_s))
+            waveform = _copied(draft, waveform, source, target)
+            draft.made("repeats", section, f"It did not repeat {name}, so {n_lines - 1} bars are copied from there.")
     draft.waveform = waveform
 
 
-def _why_not_copied(draft: Draft, section: Section, prototype: Section) -> str:
+def _copied(draft: Draft, waveform: Tensor, source: range, target: range) -> Tensor:
+    n_before, n_samples = draft.samples(_JOIN_S), waveform.shape[1]
+    clip = functional.pad(waveform[:, : source.stop], (n_before - source.start, 0))
+    clip = stretch(clip, draft.sample_rate, n_before + len(target), [(n_before, n_before)])
+    pieces = [
+        range(target.start),
+        range(n_samples + n_before, n_samples + clip.shape[1]),
+        range(target.stop, n_samples),
+    ]
+    return joined(torch.cat([waveform, clip], 1), draft.sample_rate, pieces, [True, True])
+
+
+def _why_not_copied(draft: Draft, section: Section, prototype: Section, have_like_bars: bool) -> str:
     if _is_sung(section) or _is_sung(prototype):
         return "it is sung"
     if ({*section.roles}, section.prompt) != ({*prototype.roles}, prototype.prompt):
         return "it has other roles or another prompt"
     if accents_in(draft.layout, section) != accents_in(draft.layout, prototype):
         return "it has other hits"
+    if not have_like_bars:
+        return "their bars are not heard alike"
     return "" if draft.settings.copy_repeats else "a recording's music is replaced only if you ask (--copy-repeats)"
 
 
@@ -116,52 +121,27 @@ def _best_jump(
     """Two bar lines that begin alike, before the ending, and how many more times the bars between them are played."""
     audio = draft.waveform[:, draft.samples(earliest_s) : draft.samples(stop_s)]
     latest_s = earliest_s + fade_start_s(audio, draft.sample_rate) if audio.shape[1] > draft.sample_rate else 0
-    lines_s = draft.bar_lines_s()
-    lines_s = lines_s[(lines_s > earliest_s - _ON_LINE_S) & (lines_s < min(latest_s, stop_s - 1))]
+    lines = heard_lines(draft.hearing, [earliest_s])
+    costs, times_s = join_costs(read_bands(draft.waveform, draft.sample_rate), lines), lines.times_s
+    is_usable = (times_s > earliest_s - _ON_LINE_S) & (times_s < min(latest_s, stop_s - 1))
     options = [
-        (cost + (wanted_s[1] - added_s) / 2 + n_plays, (float(first_s), float(last_s), n_plays))
-        for first_s, last_s in combinations(lines_s, 2)
+        (costs[last, first] + _SILENCE_COST * (wanted_s[1] - added_s) + _PLAY_COST * n_plays, first, last, n_plays)
+        for first, last in combinations(np.flatnonzero(is_usable & (lines.trust > SURE_BAR_LINE)), 2)
         for n_plays in range(1, _MOST_PLAYS + 1)
-        if wanted_s[0] <= (added_s := n_plays * (last_s - first_s)) <= wanted_s[1] + _ON_LINE_S
-        and (cost := _join_cost_db(draft, first_s, last_s)) < _WORST_JOIN_DB
+        if wanted_s[0] <= (added_s := n_plays * (times_s[last] - times_s[first])) <= wanted_s[1] + _ON_LINE_S
+        and costs[last, first] < _WORST_JOIN
     ]
-    return min(options)[1] if options else None
-
-
-def _join_cost_db(draft: Draft, first_s: float, last_s: float) -> float:
-    """How much the two beats from each line differ, in their spectra and their notes."""
-    steps = draft.hearing.steps
-    a, b = (np.searchsorted(steps.edges_s, each) + np.arange(2) for each in (first_s, last_s))
-    b = b.clip(max=len(steps.is_beat) - 1)
-    mels_db = steps.mels_db[[a, b]]
-    mels_db = mels_db.clip(mels_db.max() - _HEARD_RANGE_DB)
-    notes = np.linalg.norm(steps.chroma[a] - steps.chroma[b], axis=1).mean()
-    return float(np.abs(mels_db[0] - mels_db[1]).mean() + _CHROMA_DB * notes)
+    if not options:
+        return None
+    _, first, last, n_plays = min(options)
+    return float(times_s[first]), float(times_s[last]), n_plays
 
 
 def _played_again(draft: Draft, waveform: Tensor, first_s: float, last_s: float, n_plays: int, end_s: float) -> Tensor:
-    source, stop = waveform, draft.samples(end_s - _BEFORE_ATTACK_S)
-    start, n_between = _joined_span(draft, first_s, last_s).start, draft.samples(last_s - first_s)
-    for play in range(1, n_plays + 1):
-        shift = play * n_between
-        waveform = _pasted(draft, waveform, _read(source, range(start, stop - shift)), start + shift)
-    return waveform
-
-
-def _joined_span(draft: Draft, start_s: float, end_s: float) -> range:
-    return range(draft.samples(start_s - _BEFORE_ATTACK_S - _JOIN_S), draft.samples(end_s - _BEFORE_ATTACK_S))
-
-
-def _read(waveform: Tensor, span: range) -> Tensor:
-    """With silence before the first sample."""
-    return torch.nn.functional.pad(waveform[:, : span.stop], (-span.start, 0))
-
-
-def _pasted(draft: Draft, waveform: Tensor, clip: Tensor, start: int) -> Tensor:
-    """A copy with `clip` at `start`. The two are different sounds, so they are faded across at equal power."""
-    n_faded, angles = draft.samples(_JOIN_S), torch.full(clip.shape[1:], torch.pi / 2)
-    angles[:n_faded] = torch.linspace(0, torch.pi / 2, n_faded)
-    angles[-n_faded:] = torch.linspace(torch.pi / 2, 0, n_faded)
-    result = waveform.clone()
-    result[:, start : start + clip.shape[1]].mul_(angles.cos()).add_(clip * angles.sin())
-    return result
+    """What is added is taken from the silence before `end_s`, so that nothing after it moves."""
+    last, end = draft.samples(last_s), min(draft.samples(end_s), waveform.shape[1])
+    bars = range(aligned(waveform, draft.sample_rate, last, draft.samples(first_s)), last)
+    ending = range(bars.start, end - n_plays * len(bars))
+    pieces = [range(last), *[bars] * (n_plays - 1), ending, range(end, waveform.shape[1])]
+    pieces = [piece for piece in pieces if piece]
+    return joined(waveform, draft.sample_rate, pieces, [True] * (len(pieces) - 1))

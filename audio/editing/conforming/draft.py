@@ -26,6 +26,12 @@ class Draft:
             self._heard = self.waveform, hear(self.waveform, self.sample_rate)
         return self._heard[1]
 
+    def change_gain(self, waveform: Tensor) -> None:
+        """For a waveform that differs too little to be worth hearing again."""
+        if self._heard and self._heard[0] is self.waveform:
+            self._heard = waveform, self._heard[1]
+        self.waveform = waveform
+
     @property
     def most_stretch(self) -> float:
         return self.settings.stretch_percent / 100

@@ -1,7 +1,7 @@
 """Corrections that only change the gain: a missing ending, the order of loudness, and rests."""
 
 import math
-from itertools import pairwise
+from statistics import median
 
 import numpy as np
 import torch
@@ -23,15 +23,9 @@ _LIMITER_DB_PER_S = (400, 40)
 
 def mend_ending(draft: Draft, end_s: float, was_cut: bool) -> None:
     """Music that is still at its usual level at `end_s` is faded out, from its last bar line if one is heard."""
-    last, stop, n_moment = draft.layout.sections[-1], draft.samples(end_s), draft.samples(_LAST_MOMENT_S)
-    *before, final = map(
-        rms, draft.waveform[:, :stop].flip(1)[:, : draft.samples(_USUAL_OVER_S)].split(n_moment, 1)[::-1]
-    )
-    is_cut_off = bool(before) and _db(final) > max(
-        _db(float(np.median(before))) + _CUT_OFF_DB, silence_level_db(draft.hearing)
-    )
+    last, stop = draft.layout.sections[-1], draft.samples(end_s)
     fade_s = _CLOSING_S * was_cut
-    if is_cut_off and draft.may("ending"):
+    if draft.may("ending") and _is_cut_off(draft, stop):
         bars_s = [each for each in end_s - draft.bar_lines_s() if _SHORTEST_ENDING_S <= each <= _LONGEST_ENDING_S]
         # A last section, and a last hit, are heard at their full level before the fade begins.
         begun_s = [last.start_s, *(accent.time_s for accent in accents(draft.layout))]
@@ -39,8 +33,14 @@ def mend_ending(draft: Draft, end_s: float, was_cut: bool) -> None:
         fade_s = min(min(bars_s, default=_ENDING_S), room_s)
         draft.made("ending", last, f"It had no ending, so its last {fade_s:.1f} s fade out.")
     if fade_s:
-        draft.waveform = draft.waveform.clone()
+        draft.change_gain(draft.waveform.clone())
         fade_out(draft.waveform[:, :stop], min(draft.samples(fade_s), stop))
+
+
+def _is_cut_off(draft: Draft, stop: int) -> bool:
+    backwards = draft.waveform[:, max(0, stop - draft.samples(_USUAL_OVER_S)) : stop].flip(1)
+    final_db, *earlier_db = (_db(rms(each)) for each in backwards.split(draft.samples(_LAST_MOMENT_S), 1))
+    return bool(earlier_db) and final_db > max(median(earlier_db) + _CUT_OFF_DB, silence_level_db(draft.hearing))
 
 
 def ride_levels(draft: Draft) -> None:
@@ -81,14 +81,13 @@ def ride_levels(draft: Draft) -> None:
     lengths_s = np.minimum(_RIDE_S, np.diff([0, *starts_s]) / 2)
     corners_s = np.stack([starts_s - lengths_s, starts_s], 1).ravel()
     times_s = np.arange(0, draft.waveform.shape[1], BLOCK) / draft.sample_rate
-    draft.waveform = with_gain(draft.waveform, np.interp(times_s, corners_s, gains_db.repeat(2)[1:-1]))
+    draft.change_gain(with_gain(draft.waveform, np.interp(times_s, corners_s, gains_db.repeat(2)[1:-1])))
 
 
 def silence_rests(draft: Draft) -> None:
     """A rest in which the last notes only die away is left as it is. So is the sound of a hit in one."""
     layout, waveform, silent_db = draft.layout, draft.waveform, silence_level_db(draft.hearing)
-    for before, after in pairwise((None, *layout.sections)):
-        assert after
+    for before, after in zip((None, *layout.sections), layout.sections, strict=False):
         start_s = before.end_s if before else 0
         hits_s = [each.time_s + RING_S for each in accents(layout) if start_s <= each.time_s < after.start_s]
         start_s = max([start_s, *hits_s])

@@ -17,8 +17,8 @@ _SEAM_S = 0.01
 _WHOLE_BARS, _OPENING_LINES = 0.1, 7
 
 
-def retime(draft: Draft, has_overhang: bool) -> list[Pin]:
-    """Brings it to the layout's length, and returns the corners of the map. A loop is closed.
+def map_times(draft: Draft, has_overhang: bool = False) -> list[Pin]:
+    """The corners of the time map, from the layout's start to its end.
 
     With `has_overhang`, the recording goes on past the loop's end with the music of its start.
     """
@@ -45,7 +45,7 @@ def retime(draft: Draft, has_overhang: bool) -> list[Pin]:
             what = "It started" if start.is_change else "Its first bar line came"
             how = _stretched(time_map, section.start_s)
             draft.made("starts", section, f"{what} {_lateness(start.late_s)}, and is now on time{how}.")
-    return _apply(draft, time_map, has_overhang)
+    return time_map.points(layout.duration_s)
 
 
 def _pin_starts(time_map: TimeMap, starts: list[HeardStart]) -> dict[HeardStart, float]:
@@ -118,14 +118,15 @@ def _pin_loop_end(draft: Draft, time_map: TimeMap, has_overhang: bool) -> None:
         draft.made("loop", None, f"{came}, and is now at its end{_stretched(time_map, length_s)}.")
 
 
-def _apply(draft: Draft, time_map: TimeMap, has_overhang: bool) -> list[Pin]:
+def retime(draft: Draft, points: list[Pin], has_overhang: bool) -> None:
+    """Brings it to the layout's length by the map. A loop is closed."""
     length_s, n_recorded = draft.layout.duration_s, draft.waveform.shape[1]
-    points, n_samples = time_map.points(length_s), draft.samples(length_s)
+    n_samples = draft.samples(length_s)
     first, stop = draft.samples(points[0].source_s), draft.samples(points[-1].source_s)
     if (first, stop, n_samples) == (0, n_recorded, n_recorded) and not any(
         draft.samples(each.late_s) for each in points
     ):
-        return points
+        return
     if n_recorded != n_samples and not has_overhang:
         draft.made("length", None, f"It lasted {n_recorded / draft.sample_rate:.3f} s, and now lasts {length_s:.3f} s.")
     n_after = max(0, n_recorded - stop) if draft.settings.loop else 0
@@ -137,7 +138,6 @@ def _apply(draft: Draft, time_map: TimeMap, has_overhang: bool) -> list[Pin]:
         # Other music than the loop's own start is faded across at once, so that the first downbeat is not lost.
         waveform = close_loop(waveform, n_samples, draft.sample_rate, CROSSFADE_S if has_overhang else _SEAM_S)
     draft.waveform = waveform
-    return points
 
 
 def _lateness(late_s: float) -> str:
