@@ -38,9 +38,9 @@ def heard_starts(hearing: Hearing, layout: Layout) -> dict[Section, HeardStart |
     heard = [each for each in found.values() if each]
     is_mostly_right = 2 * sum(not each.late_s for each in heard) > len(heard)
     for section, start in found.items():
-        # A start that is planned on a heard beat may well be right, and the ears a beat out, as they are at a pickup.
+        # The layout may be right and the ears a beat out, as they are at a pickup. Three signs of that are enough.
         doubts = is_mostly_right + _is_on_own_bar_line(layout, section) + (not (start and start.is_change))
-        if doubts >= 2 and is_on_beat(hearing.beats_s, section.start_s):
+        if doubts + is_on_beat(hearing.beats_s, section.start_s) >= 3:
             found[section] = HeardStart(section, section.start_s, _LEAST_EVIDENCE, is_change=False)
     return found
 
