@@ -13,8 +13,8 @@ from ..constraints import SAME_TIME_S
 from ..request import Request
 from .liveliness import Liveliness
 
-SLOW_CUTTING_S = 6  # with no more than one cut in this time, each is marked
-ON_THE_BEAT_S = 0.05
+_SLOW_CUTTING_S, _FEW_CUTS = 6, 4  # with no more than one cut in this time, or this many in all, each is marked
+_ON_THE_BEAT_S = 0.05
 _WANTED_SHARE = 0.7  # of fast cuts, on a beat or a half-beat
 _TEMPI, _FASTEST = (60, 180), 200
 _BPM_BAND = 5
@@ -42,14 +42,15 @@ class Spotting:
         accents_s = [*(hit.time_s for hit in request.hits), *filter(None, [request.sting_s])]
         self._end_s: float = request.duration_s or max([*fixed_s, *accents_s]) + 2 * _RING_OUT_S
         self._cuts = [cut for cut in (footage.cuts if footage else ()) if cut.time_s < (request.sting_s or self._end_s)]
-        self.is_fast = len(self._cuts) > max(2, self._end_s / SLOW_CUTTING_S)
+        self._is_fast = len(self._cuts) > max(2, self._end_s / _SLOW_CUTTING_S)
+        self._marks_all = not self._is_fast or len(self._cuts) <= _FEW_CUTS
         # An ordinary cut weighs 1.
         usual = float(np.median([cut.strength for cut in self._cuts])) if self._cuts else 1
         weights = {cut.time_s: min(cut.strength / usual, 2.5) + 2 * self._turn_at(cut.time_s) for cut in self._cuts}
         weights |= {time_s: weights.get(time_s, 0) + 2 for time_s in accents_s}
         self._weights = {time_s: weights[time_s] for time_s in sorted(weights) if 0 < time_s < self._end_s}
         self._times_s = np.array(list(self._weights))
-        self._importance = np.array(list(self._weights.values())) ** (0.3 if self.is_fast else 1)
+        self._importance = np.array(list(self._weights.values())) ** (0.3 if self._is_fast else 1)
 
     def __bool__(self) -> bool:
         return bool(self._weights)
@@ -58,13 +59,13 @@ class Spotting:
         """The best first. Where several are nearly as good, that is the one near the tempo that the style likes."""
         limits = self._request.settings.get("tempi")
         fits = [self.fit(bpm) for bpm in self._tempi(*(limits or _TEMPI))]
-        if self.is_fast and not limits and max(fit.share for fit in fits) < _WANTED_SHARE:
+        if self._is_fast and not limits and max(fit.share for fit in fits) < _WANTED_SHARE:
             faster = map(self.fit, self._tempi(_TEMPI[1], _FASTEST))
             fits += [fit for fit in faster if fit.share >= _WANTED_SHARE]
         worth = _STYLE_WEIGHT * (self._importance.sum() + 2 * min(len(self._times_s), self._end_s / _USUAL_SECTION_S))
 
         def rank(fit: Fit) -> tuple[float, float]:
-            share = min(fit.share, _WANTED_SHARE) if self.is_fast else 0
+            share = min(fit.share, _WANTED_SHARE) if self._is_fast else 0
             return share, fit.score - worth * abs(math.log2(fit.bpm / liked_bpm))
 
         return sorted(fits, key=rank, reverse=True)
@@ -88,9 +89,9 @@ class Spotting:
         while path[-1]:
             path.append(came_from[path[-1]])
         edges_s = nodes_s[path[::-1]].tolist()
-        as_played_s = np.concatenate([self._misses_s(a, np.array([b]), beat_s)[0] for a, b in pairwise(edges_s)])
+        as_played_s = np.concatenate([self._misses_s(a, np.array([b]), beat_s)[0][0] for a, b in pairwise(edges_s)])
         # Some models keep to the layout's tempo from the first beat on, whatever the sections do.
-        shares = [float(_is_on(misses_s).mean()) for misses_s in (as_played_s, self._off_grid_s(bpm))]
+        shares = [float(_is_on(misses_s).mean()) for misses_s in (as_played_s, _off_grid(self._times_s, beat_s)[0])]
         return Fit(bpm, tuple(time_s for time_s in edges_s[1:-1] if time_s not in self._fixed_s), best[-1], min(shares))
 
     def hits_on_cuts(self, starts_s: Sequence[float]) -> list[Marker]:
@@ -99,9 +100,9 @@ class Spotting:
         edges_s = [0, *(cut.time_s for cut in self._cuts), self._end_s]
         hits = []
         for before_s, time_s, after_s in zip(edges_s, edges_s[1:], edges_s[2:], strict=False):
-            stands_out = self._weights[time_s] > 1.8 or min(time_s - before_s, after_s - time_s) > SLOW_CUTTING_S / 2
+            stands_out = self._weights[time_s] > 1.8 or min(time_s - before_s, after_s - time_s) > _SLOW_CUTTING_S / 2
             gap_s = min(abs(time_s - each) for each in taken_s)
-            if (stands_out and gap_s > _SHORTEST_SECTION_S) if self.is_fast else gap_s > 2 * SAME_TIME_S:
+            if gap_s > 2 * SAME_TIME_S if self._marks_all else (stands_out and gap_s > _SHORTEST_SECTION_S):
                 hits.append(Marker(time_s))
                 taken_s.append(time_s)
         return hits
@@ -146,31 +147,18 @@ class Spotting:
         bends = np.abs(lengths_s / (n_beats * beat_s) - 1) * ~is_ring_out
         shape = (n_beats % self._bar_beats == 0) * np.where(is_last, 0.3, 1.0) - 60 * bends
         shape -= (3 * (usual_s / lengths_s - 1).clip(0) + (lengths_s / _LONG_SECTION_S - 1).clip(0)) * ~is_ring_out
-        misses_s = self._misses_s(start_s, ends_s, beat_s)
-        inside = self._times_s >= start_s
-        on_beats = _closeness(misses_s) * self._importance[inside][: misses_s.shape[1]]
+        misses_s, is_beat = self._misses_s(start_s, ends_s, beat_s)
+        importance = self._importance[self._times_s >= start_s][: misses_s.shape[1]]
         is_short = (lengths_s < max(_SHORTEST_SECTION_S, 1.5 * self._bar_beats * beat_s)) & ~is_ring_out
-        gains = shape + (on_beats * self._on_whole_beats(start_s, ends_s, beat_s)).sum(1)
+        gains = shape + (_worth(misses_s, is_beat) * importance).sum(1)
         return np.where(((bends > _MOST_BEND * (1 + is_last)) | is_short) & ~is_forced, -np.inf, gains)
 
-    def _half_beats(self, start_s: float, ends_s: np.ndarray, beat_s: float) -> tuple[np.ndarray, np.ndarray]:
-        """For each end and each point from `start_s` on, its place in half-beats, and the length of one."""
+    def _misses_s(self, start_s: float, ends_s: np.ndarray, beat_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """`_off_grid` for a section to each of the ends, and each point from `start_s` on. Those past an end miss."""
         times_s = self._times_s[(self._times_s >= start_s) & (self._times_s < ends_s[-1])]
-        lengths_s = ends_s - start_s
-        own_s = lengths_s / np.maximum(1, np.round(lengths_s / beat_s))
-        return np.where(times_s < ends_s[:, None], 2 * (times_s - start_s) / own_s[:, None], np.nan), own_s[:, None] / 2
-
-    def _misses_s(self, start_s: float, ends_s: np.ndarray, beat_s: float) -> np.ndarray:
-        places, half_s = self._half_beats(start_s, ends_s, beat_s)
-        return np.nan_to_num(np.abs(places - places.round()) * half_s, nan=1)
-
-    def _on_whole_beats(self, start_s: float, ends_s: np.ndarray, beat_s: float) -> np.ndarray:
-        """A half-beat is worth less than a beat."""
-        return np.where(self._half_beats(start_s, ends_s, beat_s)[0].round() % 2 == 0, 1, 0.7)
-
-    def _off_grid_s(self, bpm: float | np.ndarray) -> np.ndarray:
-        places = self._times_s * bpm / 30
-        return np.abs(places - places.round()) * 30 / bpm
+        lengths_s = ends_s[:, None] - start_s
+        misses_s, is_beat = _off_grid(times_s - start_s, lengths_s / np.maximum(1, np.round(lengths_s / beat_s)))
+        return np.where(times_s < ends_s[:, None], misses_s, 1), is_beat
 
     def _tempi(self, slowest: float, fastest: float) -> list[float]:
         """In each band of tempi, the one whose beats meet the most points. The request's own times count most."""
@@ -180,9 +168,9 @@ class Spotting:
         ends_s = [self._end_s] if self._request.duration_s and not self._request.sting_s else []
         edges_s, scores = sorted({*self._fixed_s, *ends_s}), []
         for bpm in np.array_split(tempi[:, None], len(tempi) // 500 + 1):
-            misses_s, is_beat = self._off_grid_s(bpm), (self._times_s * bpm / 30).round() % 2 == 0
-            worth = _closeness(misses_s) * np.where(is_beat, 1, 0.7)
-            worth = 0.2 * worth + _is_on(misses_s) if self.is_fast else worth
+            misses_s, is_beat = _off_grid(self._times_s, 60 / bpm)
+            worth = _worth(misses_s, is_beat)
+            worth = 0.2 * worth + _is_on(misses_s) if self._is_fast else worth
             beats = np.diff(edges_s) * bpm / 60
             bends = np.abs(beats / np.maximum(1, beats.round()) - 1).sum(1)
             scores += ((worth * self._importance).sum(1) - 100 * bends + 0.02 * (bpm[:, 0] % 1 == 0)).tolist()
@@ -191,9 +179,16 @@ class Spotting:
 
 
 def _is_on(misses_s: np.ndarray) -> np.ndarray:
-    return misses_s < ON_THE_BEAT_S - SAME_TIME_S
+    return misses_s < _ON_THE_BEAT_S - SAME_TIME_S
 
 
-def _closeness(misses_s: np.ndarray) -> np.ndarray:
-    """1 on the beat, and falling to nothing just past what is still heard as on it."""
-    return (1 - (misses_s / (1.1 * ON_THE_BEAT_S)) ** 4).clip(0) * (1 - misses_s / (4 * ON_THE_BEAT_S)).clip(0)
+def _off_grid(times_s: np.ndarray, beat_s: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each time is from the nearest beat or half-beat, and whether that is a beat."""
+    half_beats = 2 * times_s / beat_s
+    return np.abs(half_beats - half_beats.round()) * beat_s / 2, half_beats.round() % 2 == 0
+
+
+def _worth(misses_s: np.ndarray, is_beat: np.ndarray) -> np.ndarray:
+    """1 on a beat and less on a half-beat. It falls to nothing just past what is still heard as on one."""
+    closeness = (1 - (misses_s / (1.1 * _ON_THE_BEAT_S)) ** 4).clip(0) * (1 - misses_s / (4 * _ON_THE_BEAT_S)).clip(0)
+    return closeness * np.where(is_beat, 1, 0.7)

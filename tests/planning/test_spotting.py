@@ -131,6 +131,14 @@ def test_in_slow_cutting_every_cut_starts_a_section_or_carries_a_hit(inputs):
     assert max(bends(layout)[:-1]) < 0.032
 
 
+def test_a_short_clip_has_all_of_its_few_cuts_marked():
+    assert marked_s(plan(Indifferent(), "", video=Footage(5, 16, (Cut(1.25), Cut(2.5625), Cut(4))))) >= {
+        1.25,
+        2.5625,
+        4,
+    }
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_in_fast_cutting_most_cuts_are_on_a_beat_or_a_half_beat(seed):
     footage = random_footage(random.Random(seed), (0.5, 2))
