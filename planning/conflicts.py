@@ -1,11 +1,13 @@
 """Wishes that cannot both be met. The firmer or the earlier one stays; only explicit inputs are ever refused."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..errors import MusicLayoutError
 from ..layout import INSTRUMENTS, MAX_BPM, MIN_BPM, Marker, parse_key
 from ..layout.hits import LONGEST_ENDING_S
+from ..layout.structure import MAX_MARKERS
 from ..layout.time import MAX_GENERATION_S, MIN_GENERATION_S
 from .constraints import Choice, Constraint, Cue, Firmness, Hits, NoSection, Part, Sections, Setting, Sting, Wish
 from .request import Request
@@ -23,11 +25,8 @@ def reconciled(request: Request, wishes: Sequence[Wish]) -> Request:
     """The request with all the wishes that do not plainly conflict."""
     needed = [choice for wish in wishes if wish.firmness == Firmness.INPUT for choice in _needs(wish.constraint)]
     needed += [choice for block in request.blocks for cue in block.cues for choice in cue.needs]
-    length_s = _asked_length_s(wishes)
-    end_s = min(length_s or MAX_GENERATION_S, MAX_GENERATION_S)
-    times_s = [time_s for each, _ in wishes for time_s in (*_times_s(each), *_accents_s(each)) if time_s < end_s]
-    earliest_sting_s = max((*times_s, (length_s or 0) - LONGEST_ENDING_S))
-    notes, adjusted = [], []
+    wishes, notes = _with_hits_together(wishes)
+    adjusted = []
     for constraint, firmness in wishes:
         match constraint:
             case Cue(action="plays alone", places=()):  # what is asked for elsewhere plays too
@@ -35,20 +34,34 @@ def reconciled(request: Request, wishes: Sequence[Wish]) -> Request:
             case Setting(name="duration_s") if firmness and constraint.value > MAX_GENERATION_S:
                 notes.append(f"The prompt asks for {constraint}. One run makes at most {MAX_GENERATION_S} s.")
                 constraint = Setting("duration_s", MAX_GENERATION_S)
-            case Sting(time_s) if time_s is not None and time_s < earliest_sting_s:
-                notes.append(f"The {constraint} is not at the end, so it is played as a hit.")
-                constraint = Hits((Marker(time_s),))
-            case Hits(markers) if firmness and markers[0].time_s < end_s <= markers[-1].time_s:
-                late = Hits(tuple(hit for hit in markers if hit.time_s >= end_s))
-                notes.append(f"Left out '{late}': the music ends before that.")
-                constraint = Hits(markers[: -len(late.markers)])
         adjusted.append(Wish(constraint, firmness))
     return accepted(replace(request, notes=(*request.notes, *notes)), adjusted, _plain_objection)
 
 
-def _asked_length_s(wishes: Sequence[Wish]) -> float | None:
+def _with_hits_together(wishes: Sequence[Wish]) -> tuple[list[Wish], list[str]]:
+    """As one wish of each firmness, with notes. Only the last sting can be one, and no hit follows the end."""
     settings = (each for each, _ in sorted(wishes, key=_precedence) if isinstance(each, Setting))
-    return next((each.value for each in settings if each.name == "duration_s"), None)
+    length_s = next((each.value for each in settings if each.name == "duration_s"), 0)
+    end_s = min(length_s or MAX_GENERATION_S, MAX_GENERATION_S)
+    times_s = [time_s for each, _ in wishes for time_s in (*_times_s(each), *_accents_s(each)) if time_s < end_s]
+    earliest_sting_s = max((*times_s, length_s - LONGEST_ENDING_S))
+    others, notes, hits = [], [], defaultdict(set)
+    for wish in wishes:
+        match wish.constraint:
+            case Hits(markers):
+                hits[wish.firmness].update(markers)
+            case Sting(time_s) if time_s is not None and time_s < earliest_sting_s:
+                notes.append(f"The {wish.constraint} is not at the end, so it is played as a hit.")
+                hits[wish.firmness].add(Marker(time_s))
+            case _:
+                others.append(wish)
+    for firmness, asked in hits.items():
+        kept = sorted(hit for hit in asked if hit.time_s < end_s or firmness == Firmness.INPUT)[:MAX_MARKERS]
+        if left_out := tuple(sorted(asked.difference(kept))):
+            reason = "the music ends before that" if left_out[0].time_s >= end_s else f"the limit is {MAX_MARKERS}"
+            notes.append(f"Left out '{Hits(left_out)}': {reason}.")
+        others += [Wish(Hits(tuple(kept)), firmness)] if kept else []
+    return others, notes[-_MAX_NOTES:]
 
 
 def accepted(request: Request, wishes: Sequence[Wish], objection: Objection) -> Request:

@@ -93,9 +93,15 @@ def read_request(
     wishes += [wish for entry in entries for wish in _event(entry, known, timebase)]
     if any(part != part.untimed for part in sung.parts):
         wishes.append(Wish(LyricTimes()))
-    unread, bad_times = tuple(dict.fromkeys(reading.unread)), [*bad_times, *reading.bad_times]
     request = Request(
-        prompt, lyrics, "", sung.parts, (), unread, tuple(notes), scene, given | {"video": footage}, tuple(bad_times)
+        prompt,
+        lyrics,
+        blocks=sung.parts,
+        unread=tuple(dict.fromkeys(reading.unread)),
+        notes=tuple(notes),
+        scene=scene,
+        inputs=given | {"video": footage, "markers": markers},
+        bad_times=(*bad_times, *reading.bad_times),
     )
     request = reconciled(request, [*wishes, *reading.wishes, *map(Wish, asked_by_markers(spans)), *sung.wishes])
     return with_cues_on_beats(replace(request, caption=caption_of(reading, request.banned_instruments)))

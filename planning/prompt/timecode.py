@@ -25,7 +25,7 @@ _START = re.compile(
 _COUNT = r"\d{1,3},\d{3}(?![\d,])|\d{1,6}"
 _FRAME = rf"(?:{_COUNT})\b(?![:.]\d| ?(?:bpm|bars?|sec|min|s\b|/))"
 _FRAME_TIMES = re.compile(
-    rf"\bframes? ?#? ?{_FRAME}(?:(?:,? and |, ?| to | & | +)(?:frame )?{_FRAME})*|\bf\d{{2,6}}\b|{TIMECODE}"
+    rf"\bframes? ?#? ?{_FRAME}(?:(?:,? and |, ?| to | & | +)(?:frame )?{_FRAME}){{0,255}}|\bf\d{{2,6}}\b|{TIMECODE}"
 )
 _FRAME_LENGTH = re.compile(rf"(?<![\d.:,])({_COUNT}) ?frames?\b(?! \d)")
 

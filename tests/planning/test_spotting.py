@@ -37,7 +37,7 @@ def marked_s(layout):
         ("Hits: 12s, 27s, 1:10", "hits at 0:12, 0:27 and 1:10"),
         ("hit at 8 seconds, 30 seconds", "30 s, hit at 0:08"),
         ("hits at 3.2 and 7.9 seconds, 15 seconds", "15 s, hits at 0:03.2 and 0:07.9"),
-        ("Hit 1: 0:04\nHit 2: 0:13", "hit at 0:04, hit at 0:13"),
+        ("Hit 1: 0:04\nHit 2: 0:13", "hits at 0:04 and 0:13"),
         ("a :30 spot with a stab when the door opens at 0:13", "30 s, hit at 0:13"),
         ("29.97, the drop should land on 01:00:20:00", "drop at 0:20.02, 29.97 fps from 01:00:00:00"),
         ("hit points -> 0:04.5 / 0:11", "hits at 0:04.5 and 0:11"),

@@ -34,3 +34,10 @@ def test_an_lm_that_has_to_stream_names_a_smaller_one(load, original, layout, ca
     assert not caplog.text
     compose(load(original, placement=Placement("cpu", torch.float32, memory_bytes=2**20)), "pop", layout)
     assert "streamed" in caplog.text and "ace-step-1.5-lm-0.6b" in caplog.text
+
+
+def test_a_plan_is_fitted_to_hits_and_a_notice_says_that_they_are_not_played(load, original, tmp_path, caplog):
+    model = load(original, lm=write_layout_lm(tmp_path))
+    planned = plan(model, "rock, 4 seconds, hit at 0:01.5")
+    compose(model, "rock", planned)
+    assert planned.hits[0].time_s == 1.5 and "is not told of hits" in caplog.text
