@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -13,7 +14,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from musiclayout import generation
+from musiclayout.evaluation.experiments.edited_clips import drawn_shot, random_edit, write_video
 from musiclayout.layout import Layout, Role, Section, to_json
 from tests.comfyui.browser import Editor, open_studio, start_chromium
 from tests.comfyui.clips import write_clip
@@ -25,6 +30,7 @@ PROGRAM = Path(sys.executable).with_name("musiclayout")
 PROMPT = "funk"
 SONGS = ((10, 3, 1), (10, 3, 16), (240, 12, 1), (600, 60, 1), (120, 6, 16))  # seconds, sections, takes
 PLANS_S = (10, 600)
+VIDEOS = ((5, 832, 480), (60, 1920, 1080))  # seconds, width, height
 REDONE = (240, 12)  # one of its sections lasts 20 s
 _BANDS = {
     "verse": "electric_piano:mid:med:med bass:low:med:med drums:low:med:med",
@@ -59,6 +65,9 @@ class CommandLine:
     def plan(self, duration_s):
         self.run("plan", PROMPT, "--duration", duration_s, "-o", "plan.json")
 
+    def plan_video(self, path):
+        self.run("plan", PROMPT, "--video", path, "-o", "plan.json")
+
     def song(self, layout, takes):
         (self.folder / "layout.json").write_text(to_json(layout))
         self.run("generate", PROMPT, "--layout", "layout.json", "--takes", takes, "-o", "song.wav")
@@ -73,6 +82,9 @@ class Api:
 
     def plan(self, duration_s):
         generation.plan(self.model, PROMPT, duration_s=duration_s)
+
+    def plan_video(self, path):
+        generation.plan(self.model, PROMPT, video=path)
 
     def song(self, layout, takes):
         for codes in generation.compose(self.model, PROMPT, layout, takes=takes):
@@ -99,6 +111,13 @@ class Nodes:
     def plan(self, duration_s):
         graph = song_graph("mini", PROMPT, plan={"duration": duration_s, "seed": next(_seeds)})
         self.run({name: graph[name] for name in ("model", "plan")} | {"edit": _editor(layout=["plan", 0])})
+
+    def plan_video(self, path):
+        os.link(path, fresh := path.with_stem(f"clip{next(_seeds)}"))
+        graph = song_graph("mini", PROMPT, plan={"footage": ["read", 0]})
+        graph = {name: graph[name] for name in ("model", "plan")} | {"edit": _editor(layout=["plan", 0])}
+        load = {"class_type": "LoadVideo", "inputs": {"file": fresh.name}}
+        self.run(graph | {"load": load, "read": node("ReadVideo", video=["load", 0])})
 
     def song(self, layout, takes):
         self.graph = song_graph("mini", PROMPT, codes={"takes": takes, "seed": next(_seeds)})
@@ -160,6 +179,17 @@ def time_fronts(fronts, repeats):
             timed("Redo 20 s of it", "redo")
 
 
+def time_videos(fronts, folder, repeats):
+    edit = random_edit(random.Random(0), drawn_shot, 10)
+    print("\n| Seconds | Command line | Python | Nodes | Command's peak GB |\n|---|---|---|---|---|")
+    for duration_s, width, height in VIDEOS:
+        small = itertools.islice(itertools.cycle(edit.frames), 30 * duration_s)
+        frames = (np.asarray(Image.fromarray(each).resize((width, height))) for each in small)
+        path = write_video(folder / f"{height}p.mp4", frames, 30)
+        times = [seconds(partial(front.plan_video, path), repeats) for front in fronts]
+        row(f"Plan to {duration_s} s of {height}p at 30 fps", *times, fronts[0].peak_gb)
+
+
 _TIME_MOVES = """() => {
   window.moves = [];
   addEventListener("pointermove", () => { window.moveBegan = performance.now(); }, true);
@@ -200,7 +230,9 @@ def time_film(comfy):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["commands", "fronts", "editor"], help="default: %(default)s")
+    parser.add_argument(
+        "parts", nargs="*", default=["commands", "fronts", "video", "editor"], help="default: %(default)s"
+    )
     parser.add_argument("--repeats", type=int, default=3, help="the median is given")
     arguments = parser.parse_args()
     print(f"{len(os.sched_getaffinity(0))} cores")
@@ -212,6 +244,8 @@ def main():
             time_whole_commands(CommandLine(folder), arguments.repeats)
         if "fronts" in arguments.parts:
             time_fronts([CommandLine(folder), Api(folder), Nodes(comfy)], arguments.repeats)
+        if "video" in arguments.parts:
+            time_videos([CommandLine(folder), Api(folder), Nodes(comfy)], folder / "input", arguments.repeats)
         if "editor" in arguments.parts:
             time_drag(comfy)
             time_film(comfy)
