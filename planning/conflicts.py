@@ -45,7 +45,8 @@ def _with_hits_together(wishes: Sequence[Wish]) -> tuple[list[Wish], list[str]]:
     end_s = min(length_s or MAX_GENERATION_S, MAX_GENERATION_S)
     times_s = [time_s for each, _ in wishes for time_s in (*_times_s(each), *_accents_s(each)) if time_s < end_s]
     earliest_sting_s = max((*times_s, length_s - LONGEST_ENDING_S))
-    others, notes, hits = [], [], defaultdict(set)
+    hits: dict[Firmness, set[Marker]] = defaultdict(set)
+    others, notes = [], []
     for wish in wishes:
         match wish.constraint:
             case Hits(markers):
