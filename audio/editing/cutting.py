@@ -30,7 +30,7 @@ _LEAST_BAR_S = 0.3
 @dataclass(frozen=True)
 class Stretching:
     most: float  # as a share of the length
-    costs_a_join: float  # the stretch that is as bad as one more join
+    costs_a_join: float  # the stretch that is as bad as one more join, or one more a minute
 
 
 OF_AUDIO, OF_SCORE = Stretching(0.08, 0.02), Stretching(0.12, 0.04)
@@ -108,7 +108,8 @@ def plan_cut(
         def length_cost(lengths_s: np.ndarray) -> np.ndarray:
             nearest_s = np.clip(duration_s, lengths_s - edges.early_s, lengths_s + edges.late_s + edges.lead_in_s)
             shares = np.abs(nearest_s / duration_s - 1)
-            return np.where(shares <= stretching.most, _JOIN_COST * (shares / stretching.costs_a_join) ** 2, np.inf)
+            n_joins = (shares / stretching.costs_a_join) ** 2 * max(1, duration_s / 60)
+            return np.where(shares <= stretching.most, _JOIN_COST * n_joins, np.inf)
 
         longest_s, n_least = duration_s * (1 + stretching.most) + edges.early_s, max(2, math.ceil(_LEAST_RUN_S / bar_s))
         return best_route(times_s, bar_costs, start_costs, costs, length_cost, longest_s, n_least), edges
