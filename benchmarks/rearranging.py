@@ -48,7 +48,8 @@ def time_all(comfy, duration_s, repeats):
         del graph["preview"]
         if kind:
             graph = {"model": graph["model"], "load": node("LoadTake", file="song.wav")}
-            graph["edit"] = node("Edit", timeline=inputs.pop("timeline", ""), hold=True)
+            if "timeline" in inputs:
+                graph["edit"] = node("Edit", timeline=inputs.pop("timeline"), hold=True)
             seed = {} if kind == "Stems" else {"seed": next(_seeds)}
             graph["render"] = node(kind, model=["model", 0], take=["load", 0], **seed, **inputs)
         graph["end"] = {"class_type": "PreviewAny", "inputs": {"source": ["render", 1]}}
