@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from itertools import pairwise
 
+from .hits import accents
 from .region import SAME_TIME_S, bar_length_s, beat_length_s, is_on_a_point, own_beat_s
 from .structure import Layout, Section
 from .time import MAX_BPM, MIN_BPM
@@ -14,12 +15,12 @@ _LARGEST_CHANGE = 0.08  # of the tempo
 _BPM_STEP = 0.1
 
 
-def bent_bpm(layout: Layout, section: Section) -> float | None:
-    """The tempo that the section is played at, if that can be told from the layout's."""
-    if not (layout.bpm and (beat_s := beat_length_s(layout)) and layout.index_of(section) < len(_with_beats(layout))):
-        return None
-    ratio = beat_s / own_beat_s(section.duration_s, beat_s)
-    return layout.bpm * ratio if abs(ratio - 1) > _SHOWN_BEND else None
+def bent_bpms(layout: Layout) -> dict[str, int]:
+    """By id, the tempo of each section that is played clearly faster or slower than the layout's."""
+    if not (layout.bpm and (beat_s := beat_length_s(layout))):
+        return {}
+    ratios = {section.id: beat_s / own_beat_s(section.duration_s, beat_s) for section in _with_beats(layout)}
+    return {name: round(layout.bpm * ratio) for name, ratio in ratios.items() if abs(ratio - 1) > _SHOWN_BEND}
 
 
 def steadied(layout: Layout) -> Layout:
@@ -54,8 +55,8 @@ def steadied(layout: Layout) -> Layout:
 def _with_beats(layout: Layout) -> tuple[Section, ...]:
     """A last section that starts with the sting only rings out."""
     *before, last = layout.sections
-    rings_out = before and layout.sting_s is not None and abs(layout.sting_s - last.start_s) < SAME_TIME_S
-    return tuple(before) if rings_out else layout.sections
+    rings_out = any(each.is_sting and each.time_s < last.start_s + SAME_TIME_S for each in accents(layout))
+    return tuple(before) if before and rings_out else layout.sections
 
 
 def _worst_bend(lengths_s: list[float], beat_s: float) -> float:

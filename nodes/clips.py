@@ -20,6 +20,7 @@ from ..errors import MusicLayoutError
 from ..files import make_folder, write_bytes
 from ..layout.time import MAX_DURATION_S, MAX_GENERATION_S
 from ..planning.picture.film import FILM_WIDTH, film_bytes, film_shape, still_bytes
+from ..planning.picture.footage import small_frames
 from ..planning.picture.frames import VideoSource, open_video
 from .paths import input_file
 
@@ -48,14 +49,7 @@ def clip_name(video: Input.Video) -> str:
 
 
 def images_clip_name(images: torch.Tensor, fps: float) -> str:
-    """For frames [n, height, width, channels] from 0 to 1."""
-    size = [max(1, round(side * FILM_WIDTH / max(images.shape[1:3]))) for side in images.shape[1:3]]
-
-    def small(image: torch.Tensor) -> Any:
-        planes = torch.nn.functional.adaptive_avg_pool2d(image[..., :3].movedim(2, 0).float(), (size[0], size[1]))
-        return planes.expand(3, -1, -1).movedim(0, 2).mul(255).clamp(0, 255).byte().numpy(force=True)
-
-    return _keep(film_bytes(((index / fps, small(image)) for index, image in enumerate(images)), fps))
+    return _keep(film_bytes(small_frames(images, fps, FILM_WIDTH), fps))
 
 
 def _film_of(source: VideoSource, start_s: float, length_s: float) -> bytes:

@@ -10,10 +10,11 @@ from server import PromptServer
 from .. import layout as layouts
 from ..errors import MusicLayoutError
 from ..layout import Layout, Timebase, parse_time, to_json, to_text
+from ..layout.hits import accents
 from ..layout.palette import section_colours
 from ..layout.region import bar_length_s, seconds_of, split_at
 from ..layout.retiming import TIME_SIGNATURES, fit_to_length
-from ..layout.steady_tempo import bent_bpm, steadied
+from ..layout.steady_tempo import bent_bpms, steadied
 from ..layout.structure import MAX_MARKER_NAME_LENGTH, MAX_MARKERS, OPTIONAL_VOCABULARIES
 from ..layout.time import COMMON_TIME, MAX_DURATION_S
 from ..planning import import_layout
@@ -66,16 +67,22 @@ def _about_a_layout(answer: Callable[[Layout, str], Answer]) -> Callable[[web.Re
 
 def _read(layout: Layout, _: str) -> Answer:
     """The layout in its plainest form, with all that the editor draws but must not work out for itself."""
+    bent = bent_bpms(layout)
     derived = {
-        section.id: {"colour": colour, "bent_bpm": round(bent_bpm(layout, section) or 0)}
+        section.id: {"colour": colour, "bent_bpm": bent.get(section.id)}
         | {name: getattr(layout, f"{name}_of")(section) for name in OPTIONAL_VOCABULARIES}
         for section, colour in zip(layout.sections, section_colours(layout), strict=True)
     }
     bar_s = bar_length_s(layout)
     pulses = int((layout.time_signature or COMMON_TIME).partition("/")[0])
     grid = bar_s and {"bar_s": bar_s, "beat_s": bar_s / pulses}
-    timebase = layout.timebase and _timebase(layout.timebase)
-    return {"layout": json.loads(to_json(layout)), "derived": list(derived.items()), "grid": grid, "timebase": timebase}
+    return {
+        "layout": json.loads(to_json(layout)),
+        "derived": list(derived.items()),
+        "grid": grid,
+        "timebase": layout.timebase and _timebase(layout.timebase),
+        "played": [accent._asdict() for accent in accents(layout)],
+    }
 
 
 def _timebase(timebase: Timebase) -> Answer:
@@ -103,7 +110,7 @@ def _steady(layout: Layout, _: str) -> Answer:
         remarks.append(f"To keep the tempo steady, it is now {steady.bpm:g} bpm.")
     if steady.sections != layout.sections:
         remarks.append("Boundaries that no cut, marker or hit holds were moved onto beats.")
-    if bent := [section.id for section in steady.sections if bent_bpm(steady, section)]:
+    if bent := bent_bpms(steady):
         remarks.append(f"No tempo near this one fits {', '.join(bent)}. A hit can mark a cut in place of a boundary.")
     return _read(steady, "") | {"remark": " ".join(remarks)}
 

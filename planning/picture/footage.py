@@ -44,14 +44,16 @@ def read_frames(images: Tensor, fps: float | str, progress: Progress = no_progre
     """`images` is [frames, height, width, channels] from 0 to 1, as ComfyUI has them."""
     fps = parse_fps(fps)
     duration_s = _length_s(len(images) / fps, fps)
-    size = tuple(max(2, round(FRAME_WIDTH * n / max(images.shape[1:3]))) for n in images.shape[1:3])
-
-    def small(image: Tensor) -> np.ndarray:
-        pooled = adaptive_avg_pool2d(image[..., :3].permute(2, 0, 1).float(), (size[0], size[1]))
-        return pooled.clamp(0, 1).mul(255).round().byte().expand(3, -1, -1).permute(1, 2, 0).cpu().numpy()
-
-    frames = ((index / fps, small(image)) for index, image in enumerate(images))
+    frames = small_frames(images, fps, FRAME_WIDTH)
     return Footage(duration_s, fps, *find_shots(_watched(frames, duration_s, progress)))
+
+
+def small_frames(images: Tensor, fps: float, width: int) -> Iterator[tuple[float, np.ndarray]]:
+    """Images as `Video.frames` gives a video's."""
+    down, across = (max(2, round(width * n / max(images.shape[1:3]))) for n in images.shape[1:3])
+    for index, image in enumerate(images):
+        pooled = adaptive_avg_pool2d(image[..., :3].permute(2, 0, 1).float(), (down, across))
+        yield index / fps, pooled.clamp(0, 1).mul(255).round().byte().expand(3, -1, -1).permute(1, 2, 0).cpu().numpy()
 
 
 def _watched(

@@ -1,12 +1,17 @@
 """Takes the pictures in docs/images. The default test run leaves it out: name this file to pytest."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
 from playwright.sync_api import expect
 
+from musiclayout.generation import plan
+from musiclayout.layout import Marker, to_json
+
 from .browser import Editor, open_studio, song_graph
+from .clips import write_scenery
 
 HERE = Path(__file__).parent
 IMAGES = HERE.parents[1] / "docs" / "images"
@@ -27,7 +32,7 @@ def photograph(studio, name, title, file):
     assert (IMAGES / file).stat().st_size < MAX_BYTES
 
 
-def test_take_the_pictures(chromium, newer_comfy):
+def test_take_the_pictures(chromium, newer_comfy, mini):
     with open_studio(chromium, newer_comfy, device_scale_factor=1.25) as studio:
         studio.page.evaluate("app.extensionManager.setting.set('Comfy.NodeBadge.NodeSourceBadgeMode', 'None')")
         timeline = (HERE / "fourteen_sections.json").read_text()
@@ -38,6 +43,14 @@ def test_take_the_pictures(chromium, newer_comfy):
         editor.field("Prompt").fill("wide and bright, the tune in octaves")
         editor.field("Timeline").focus()
         photograph(studio, "edit", "Edit Layout", "editor.png")
+
+        write_scenery(clip := newer_comfy.base_directory / "input" / "journey.mp4")
+        cue = plan(mini, "cinematic adventure, ends with a sting", video=clip, start_timecode="01:00:00:00")
+        cue = replace(cue, hits=(Marker(18.4, "reveal"),), markers=(Marker(3, "title"), Marker(18.4, "summit")))
+        studio.build({"edit": edit | {"size": [1100, 800], "values": {"timeline": to_json(cue)}}})
+        expect(editor.panel.locator(".ml-film > img").last).to_have_js_property("naturalHeight", 80)
+        editor.click(18.4, "hits")
+        photograph(studio, "edit", "Edit Layout", "scoring.png")
 
         studio.build(*song_graph("warm synth pop", takes=4, preview_size=[1100, 560]))
         assert studio.queue()["status"]["status_str"] == "success"

@@ -181,17 +181,17 @@ def score_a_video():
     )
     return (
         on_mini("Score a video", note)
-        .narrow_note((732, 560))
+        .narrow_note((732, 440))
         .add("Load Video", "LoadVideo", (210, 260))
         .add("Read Video", "MusicLayoutReadVideo", (210, 0), 80, video=("Load Video", 0))
         .model_below()
         .plan("warm cinematic adventure, strings and drums", (260, 460), footage=("Read Video", 0))
-        .edit((800, 1100))
+        .edit((780, 1000))
         .codes("Edit Layout")
         .render()
         .add("Mix", "MusicLayoutMixUnder", (220, 0), 100, music=("Render Music", 1), video=("Load Video", 0))
         .add("Save Video", "SaveVideo", (290, 340), video=("Mix", 1), filename_prefix="video/scored")
-        .preview(size=(536, 600))
+        .preview(size=(536, 580))
     )
 
 

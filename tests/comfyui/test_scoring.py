@@ -121,6 +121,8 @@ def test_hits_and_the_sting_are_edited_by_mouse_and_keys(studio):
     assert accents() == ([6, {"time": 19.44, "name": "door, slams"}], 22)
 
     editor.field("Name").fill("logo")
+    editor.type_into("Time", "0:09")
+    expect(editor.status).to_contain_text("too early to end the cue")
     editor.type_into("Time", "01:00:22:05")
     expect(editor.status).to_contain_text("Sting at 01:00:22:05")
     editor.field("Show times as").select_option("frames")

@@ -73,7 +73,7 @@ def test_no_text_or_choice_of_any_node_or_route_reaches_outside(comfy, canary):
             assert "tested" in result.executed, place
             assert result.error is None or result.error["exception_type"].endswith("LayoutError"), (place, result.error)
             tried.add(place)
-        for route in ("read", "time", "split", "fit", "convert"):
+        for route in ("read", "time", "split", "fit", "steady", "convert", "film"):
             for body in (value, to_json(BRIEF)):
                 comfy.json(f"/api/musiclayout/{route}?value={value}", body.encode())
     assert accesses(comfy) == []

@@ -1,7 +1,7 @@
 /** @file The editor as a whole: two views of one text, the controls around them and a status line. */
 
 import { button, element, spoken } from "../dom.js";
-import { durationOf } from "../timeline/time.js";
+import { isSameTime } from "../timeline/time.js";
 import { inspector } from "./inspector.js";
 import { followKeys } from "./keys.js";
 import { accentRow, editorMonitor, pictureRow } from "./picture_fields.js";
@@ -18,14 +18,12 @@ function playingHint(prompt) {
 }
 
 function accentHint(session) {
-  const { all, selected } = session.accents;
-  const { layout } = session.store;
-  const lastStartS = layout.sections.at(-1).start;
-  const place = `${selected.isSting ? "Sting" : "Hit"} at ${session.timeText(selected.time)}`;
-  if (selected.time >= durationOf(layout)) return `${place}: after the end, so it is not played.`;
-  if (selected.isSting && selected.time < lastStartS) return `${place}: before the last section, so it plays as a hit.`;
-  if (all.some(({ isSting, time }) => isSting && lastStartS <= time && time < selected.time))
-    return `${place}: after the sting, so it is not played.`;
+  const { time, isSting } = session.accents.selected;
+  const { played, checking } = session.store;
+  const place = `${isSting ? "Sting" : "Hit"} at ${session.timeText(time)}`;
+  const heard = played.find((accent) => isSameTime(accent.time_s, time));
+  if (!checking && !heard) return `${place}: after the sting or the end, so it is not played.`;
+  if (!checking && isSting && !heard.is_sting) return `${place}: too early to end the cue, so it plays as a hit.`;
   return `${place}. Drag it, or move it with Shift or Alt and the arrow keys. Enter names it; Delete removes it.`;
 }
 

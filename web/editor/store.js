@@ -61,6 +61,8 @@ export class Store extends EventTarget {
   grid = null;
   /** @type {?import("../server.js").Timebase} */
   timebase = null;
+  /** @type {{time_s: number, is_sting: boolean}[]} The hits that are heard. */
+  played = [];
   /** @type {?import("../server.js").Problem} What is wrong with the text. */
   mistake = null;
   /** @type {?import("../server.js").Problem} Why the last command was refused. */
@@ -160,8 +162,8 @@ export class Store extends EventTarget {
     this.checking = false;
     this.mistake = answer.error ?? null;
     this.layout = this.vocabulary && (answer.layout ?? drawable(this.text, this.vocabulary));
-    const { derived, grid, timebase } = answer;
-    if (!answer.error) Object.assign(this, { derived: new Map(derived), grid, timebase });
+    const { derived, grid, timebase, played } = answer;
+    if (!answer.error) Object.assign(this, { derived: new Map(derived), grid, timebase, played });
     this.announce();
   }
 
