@@ -28,7 +28,7 @@ def photograph(studio, name, title, file):
     studio.page.wait_for_timeout(1500)
     clip = {"x": 92, "y": 152 - _TITLE_HEIGHT, "width": width + 16, "height": height + 16 + _TITLE_HEIGHT}
     picture = Image.open(io.BytesIO(studio.page.screenshot(clip=clip))).convert("RGB")
-    picture.save(IMAGES / file, optimize=True)
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=3).save(IMAGES / file, optimize=True)
     assert (IMAGES / file).stat().st_size < MAX_BYTES
 
 

@@ -17,6 +17,7 @@ GAP, TITLE_HEIGHT = 26, 30
 NOTE_SIZE = (1140, 262)
 TALL = 850  # such a node stands beside the note if it can, and so ends above the minimap
 FONTS_PX = {"MarkdownNote": 20, "MusicLayoutPlan": 16, "MusicLayoutBrief": 14, "MusicLayoutCodes": 16}
+FONTS_PX |= {"MusicLayoutAudioToTake": 16}
 FONTS_SCALE = 0.62  # a template that opens smaller than this gets larger fonts
 SCREEN = {"width": 1600, "height": 950}
 FREE_AREA = {"x": 76, "y": 108, "width": 1506, "height": 780}  # what ComfyUI's bars leave of that screen
@@ -38,7 +39,7 @@ class Template:
     """Nodes are named by their titles. Each stands to the right of all that feed it, as high up as there is room."""
 
     def __init__(self, model, note):
-        self.model, self.nodes, self.links, self.places = model, {}, [], {}
+        self.model, self.nodes, self.links, self.places, self.properties = model, {}, [], {}, {}
         self.add("About", "MarkdownNote", NOTE_SIZE, text=note)
         size, room = ((0, 0), 0) if model == "mini" else ((330, 0), 240)
         self.add("Model", "MusicLayoutLoadModel", size, room, model=model)
@@ -80,7 +81,8 @@ class Template:
         inputs = {"model": ("Model", 0), "codes": ("Generate Codes", 0)}
         return self.add("Render Music", "MusicLayoutRender", size, 60, **inputs, **values)
 
-    def preview(self, source="Render Music", size=(620, 340), title="Preview Takes"):
+    def preview(self, source="Render Music", size=(620, 340), title="Preview Takes", **properties):
+        self.properties[title] = properties
         return self.add(title, "MusicLayoutPreview", size, takes=(source, 0))
 
     def save(self, source="Render Music"):
@@ -113,6 +115,7 @@ def build(studio, template):
     for title, node in template.nodes.items():
         if "sweep" in node.values or "language" in node.values:
             studio.on_node(title, "node.toggleAdvanced()")
+        studio.on_node(title, "void Object.assign(node.properties, argument)", template.properties.get(title, {}))
         width, height = studio.on_node(title, _RESIZE, node.size)
         feeding = [boxes[source] for source, _, target, _ in template.links if target == title]
         x = max((box.x + box.width for box in feeding), default=0)

@@ -144,7 +144,7 @@ def game_music_set():
     note = (
         "One theme gives **layers** of three intensities, which a game can crossfade at any moment, and **stingers** "
         "for events. Each layer has an intro, a loop and an outro, and its file has the loop points. For another "
-        "theme, change a seed. Untick **Equal loudness** to hear the layers at their own levels."
+        "theme, change a seed."
     )
     prompt = "epic orchestral adventure with bass and drums, 120 bpm, 16 seconds, an 8-bar chorus, no intro, no outro"
     model, theme = ("Model", 0), ("Render Music", 0)
@@ -155,7 +155,7 @@ def game_music_set():
         .add("Add Intro and Outro", "MusicLayoutIntroAndOutro", room=40, model=model, take=theme)
         .add("Make Layers", "MusicLayoutLayers", model=model, take=("Add Intro and Outro", 0))
         .add("Make Stingers", "MusicLayoutStingers", model=model, take=theme)
-        .preview("Make Layers", (480, 740), "Layers")
+        .preview("Make Layers", (480, 740), "Layers", musiclayout_equal_loudness=False)
         .preview("Make Stingers", (400, 740), "Stingers")
         .add("Save layers", "MusicLayoutSaveTake", (300, 0), 130, take=("Make Layers", 0), filename_prefix="game/layer")
         .add(
@@ -177,7 +177,7 @@ def score_a_video():
         "Upload a clip in **Load Video**, write a style in **Plan Layout** and press **Run**. The music gets the "
         "clip's length and follows its cuts, and **Save Video** has it under the clip's own sound.\n\n"
         "Then drag sections, or add hits, and run again. **Lock** a take to keep its music while you edit. For "
-        "another clip, press **Back to the plan**."
+        "another clip, press **Back to the plan** and **Unlock**."
     )
     return (
         on_mini("Score a video", note)

@@ -49,6 +49,7 @@ export class Card {
    * @param {Take} take
    * @param {Map<string, {colour: string}>} derived By section id.
    * @param {Object} host What the card asks of its preview.
+   * @param {() => boolean} host.canLock
    * @param {(name: string) => void} host.lock
    * @param {(clip: string, seconds: number, isPlaying: boolean) => void} host.showPicture
    */
@@ -108,7 +109,7 @@ export class Card {
       "div",
       { class: "ml-take" },
       element("div", { class: "ml-row" }, this.#button, element("b", {}, take.title), badge, this.#time),
-      element("div", { class: "ml-row" }, prompt, lock, keep, downloadLink(take)),
+      element("div", { class: "ml-row" }, prompt, host.canLock() && lock, keep, downloadLink(take)),
       element("div", { class: "ml-blocks" }, ...blocks),
       this.#wave,
       take.notes.length &&

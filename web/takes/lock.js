@@ -55,23 +55,34 @@ function placeBelow(node, neighbour) {
   }
 }
 
+/** The links that a new Lock Take node needs. Null unless the preview's takes are made straight from a timeline. */
+function linksToLock(preview) {
+  const makers = upstream(preview, "takes", "codes");
+  const sourceOf = (link) => link && preview.graph.getNodeById(link.origin_id);
+  const [takes, model, layout] = ["takes", "model", "layout"].map((name) =>
+    makers.map((node) => linkInto(node, name)).find(sourceOf),
+  );
+  const isEdited = layout && upstream(sourceOf(layout), "layout").some((node) => node.comfyClass === "MusicLayoutEdit");
+  return takes && model && isEdited ? { takes, model, layout } : null;
+}
+
+export const canLock = (preview) => Boolean(lockBefore(preview) ?? linksToLock(preview));
+
 /** Put a Lock Take node after the source of the preview's takes, so that all that used them uses the locked one. */
 function insertLock(preview) {
   const { graph } = preview;
-  const makers = upstream(preview, "takes", "take", "codes");
-  const [takes, model, layout] = ["takes", "model", "layout"].map((name) =>
-    makers.map((node) => linkInto(node, name)).find((link) => link && graph.getNodeById(link.origin_id)),
-  );
-  if (!takes || !model || !layout) throw new Error("Add a Lock Take node before this preview, and connect it.");
-  const source = graph.getNodeById(takes.origin_id);
+  const links = linksToLock(preview);
+  if (!links) throw new Error("These takes no longer come from a timeline.");
+  const source = graph.getNodeById(links.takes.origin_id);
   const lock = window.LiteGraph.createNode(LOCK);
+  lock.setSize(lock.computeSize());
   placeBelow(lock, source);
   graph.add(lock);
   for (const link of [...graph.links.values()].filter(({ origin_id: id }) => id === source.id)) {
     const slot = lock.outputs.findIndex(({ type }) => type === source.outputs[link.origin_slot].type);
     if (slot >= 0) lock.connect(slot, graph.getNodeById(link.target_id), link.target_slot);
   }
-  for (const [name, link] of Object.entries({ takes, model, layout })) {
+  for (const [name, link] of Object.entries(links)) {
     graph.getNodeById(link.origin_id).connect(link.origin_slot, lock, name);
   }
   return lock;

@@ -6,7 +6,7 @@ import { FilmLoader } from "../picture/film.js";
 import { Monitor } from "../picture/monitor.js";
 import { ask } from "../server.js";
 import { Card } from "./card.js";
-import { lockLine, lockTake } from "./lock.js";
+import { canLock, lockLine, lockTake } from "./lock.js";
 
 const MIN_HEIGHT = 190;
 const FIRST_SIZE = [720, 420];
@@ -33,6 +33,7 @@ export function addTakesWidget(node) {
   const monitor = new Monitor(picture);
   picture.keepFresh(node);
   state.host = {
+    canLock: () => canLock(node),
     lock: (name) => lockTake(node, name),
     showPicture(clip, seconds, isPlaying) {
       picture.show(clip);
