@@ -47,7 +47,7 @@ export class Monitor {
     const { clip, film, failure } = this.#loader;
     this.element.hidden = !clip;
     this.#remedy.hidden = !failure;
-    this.#say(film ? "" : failure || "Preparing the picture…");
+    this.#say(film || !clip ? "" : failure || "Preparing the picture…");
     if (!film) this.#video.pause();
     else if (this.#video.error || this.#video.getAttribute("src") !== filmAddress(film))
       this.#video.src = filmAddress(film);
