@@ -148,7 +148,7 @@ def game_music_set():
     )
     prompt = "epic orchestral adventure with bass and drums, 120 bpm, 16 seconds, an 8-bar chorus, no intro, no outro"
     model, theme = ("Model", 0), ("Render Music", 0)
-    template = on_mini("Game music set", note).plan(prompt)
+    template = on_mini("Game music set", note).plan(prompt, (320, 540))
     return (
         template.codes(loop=True)
         .render()
@@ -166,9 +166,7 @@ def game_music_set():
             take=("Make Stingers", 0),
             filename_prefix="game/stinger",
         )
-        .in_columns(318, {0: ["Model", "Plan Layout"], 346: ["Generate Codes", "Render Music"]})
-        .in_columns(318, {780: ["Add Intro and Outro", "Make Layers", "Make Stingers"]})
-        .in_columns(0, {1170: ["Layers", "Save layers"], 1680: ["Stingers", "Save stingers"]})
+        .in_columns(0, {1530: ["Layers", "Save layers"], 2036: ["Stingers", "Save stingers"]})
     )
 
 
@@ -275,9 +273,8 @@ def own_audio():
         .model_below()
         .add("Audio to Take", "MusicLayoutAudioToTake", (300, 340), 60, model=("Model", 0), audio=("Load Audio", 0))
         .edit(layout=("Audio to Take", 1))
-        .add("Redo Sections", "MusicLayoutRedo", (440, 0), 60, **redone, sections="s0")
+        .add("Redo Sections", "MusicLayoutRedo", (280, 0), 60, **redone, sections="s0")
         .preview("Redo Sections", (440, 400))
-        .in_columns(0, {1468: ["Redo Sections", "Preview Takes"]})
     )
 
 
@@ -342,22 +339,9 @@ def stock_beside_ours():
     )
     with_stock_sampler(template, "Stock encoder", ("Empty latent", 0), seed=same["seed"])
     for name, audio in (("Ours", ("Render Music", 1)), ("Stock", ("Decode", 0))):
-        template.add(f"{name}: listen", "PreviewAudio", (420, 0), audio=audio)
-        template.add(f"{name}: check", "MusicLayoutCheck", (420, 300), audio=audio, layout=("Plan Layout", 0))
-    ours, stock = ([f"{name}: listen", f"{name}: check"] for name in ("Ours", "Stock"))
-    template.narrow_note().in_columns(0, {582: ["Plan Layout"], 928: ["Generate Codes"], 1200: ours, 1646: stock})
-    return template.in_columns(
-        546,
-        {
-            0: ["Model"],
-            356: ["Text encoders", "Diffusion model", "VAE"],
-            712: ["Render Music", "The same request"],
-            980: ["Stock encoder"],
-            1270: ["Shift", "Negative", "Empty latent"],
-            1560: ["KSampler"],
-            1830: ["Decode"],
-        },
-    )
+        template.add(f"{name}: listen", "PreviewAudio", (360, 0), audio=audio)
+        template.add(f"{name}: check", "MusicLayoutCheck", (360, 260), audio=audio, layout=("Plan Layout", 0))
+    return template.in_columns(0, {2070: ["Ours: listen", "Ours: check", "Stock: listen", "Stock: check"]})
 
 
 TEMPLATES = {
