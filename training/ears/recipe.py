@@ -33,8 +33,8 @@ _FAMILY_WEIGHTS = {"drums": (4.0, 0.6), "bass": (1.5, 0.8), "synth": (1.0, 1.0)}
 
 @dataclass(frozen=True)
 class Schedule:
-    frame_steps: int = 9500
-    n_songs: int = 4300  # mixes that the section network learns from
+    frame_steps: int = 24_000
+    n_songs: int = 6000  # mixes that the section network learns from
     section_steps: int = 1500
     bfloat16: bool = False
 
