@@ -9,7 +9,7 @@ _TEMPO_CHANGE_COST, _MOST_CHANGE_COST = 40.0, 28.0  # for a change by a factor o
 _BEAT_COST = 1.8  # beats have a threefold weight in training, and off-beats often look like them
 _OTHER_OCTAVE_COST = 4.0  # for each beat at half or twice the commonest tempo
 _LEAST_CHANCE, _JUDGED_BEATS, _FEWEST_BEATS, _LONGEST_BRIDGE_BEATS = 0.35, 9, 6, 32
-_GRID_REWARD, _ON_GRID_FRAMES, _LEAST_ON_GRID = 2.5, 1.5, 0.6
+_GRID_REWARD, _ON_GRID_FRAMES, _LEAST_ON_GRID = 4.0, 1.5, 0.6
 _FITTED_BEATS, _STEADY_FRAMES = 9, 0.8
 _METRE_COSTS = {4: 0.0, 3: 0.05, 2: 0.25, 5: 0.15, 6: 0.15, 7: 0.15}  # for each beat
 _METRE_CHANGE_COST, _SHORT_BAR_COST = 12.0, 7.0
@@ -26,7 +26,7 @@ def track_beats(logits: np.ndarray) -> np.ndarray:
     expected = _GRID_REWARD * _steady_grid(logits, beats, commonest)
     beats = _best_path(_rewards(logits) + expected, _OTHER_OCTAVE_COST * is_other_octave)
     chances = _chances(_around(logits, beats, 1).max(1))
-    return _refined(logits, beats, chances)[_pulsing(chances)]
+    return _refined(logits, beats, chances)[_pulsing(chances, expected[beats] > 0)]
 
 
 def find_downbeats(logits: np.ndarray, start_chances: np.ndarray) -> np.ndarray:
@@ -106,14 +106,15 @@ def _best_path(rewards: np.ndarray, period_costs: np.ndarray) -> np.ndarray:
     return np.array(beats[::-1])
 
 
-def _pulsing(chances: np.ndarray) -> np.ndarray:
-    """Which beats to keep: those among likely ones, and short breaks between such stretches."""
+def _pulsing(chances: np.ndarray, is_on_grid: np.ndarray) -> np.ndarray:
+    """Which beats to keep: those among likely ones, and breaks between such stretches that are short or in time."""
     nearby = sliding_window_view(np.pad(chances, _JUDGED_BEATS // 2, "reflect"), _JUDGED_BEATS).mean(1)
     is_clear = nearby > _LEAST_CHANCE
     near_clear = np.convolve(is_clear, np.ones(_JUDGED_BEATS))[_JUDGED_BEATS // 2 :][: len(chances)] > 0
     sure = np.nonzero(near_clear & (chances > _LEAST_CHANCE))[0]
     kept = np.zeros(len(chances), bool)
-    for run in np.split(sure, np.nonzero(np.diff(sure) > _LONGEST_BRIDGE_BEATS)[0] + 1):
+    is_break = (np.diff(sure) > _LONGEST_BRIDGE_BEATS) & (np.diff((~is_on_grid).cumsum()[sure]) > 0)
+    for run in np.split(sure, np.nonzero(is_break)[0] + 1):
         if len(run) >= _FEWEST_BEATS and chances[run].mean() > 0.6:
             kept[run[0] : run[-1] + 1] = True
     return kept
@@ -122,7 +123,7 @@ def _pulsing(chances: np.ndarray) -> np.ndarray:
 def _refined(logits: np.ndarray, beats: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Each beat at the centre of its peak, and then on a line through its neighbours wherever they are steady."""
     weights = _chances(_around(logits, beats, 2)) ** 2 + 1e-4
-    times = beats + weights @ np.arange(-2, 3) / weights.sum(1)
+    times = beats + weights @ np.arange(-2, 3) / weights.sum(1) * (chances > _LEAST_CHANCE)
     if len(times) >= _FITTED_BEATS:
         numbers = np.arange(len(times))
         windows = (numbers - _FITTED_BEATS // 2).clip(0, len(times) - _FITTED_BEATS)[:, None] + np.arange(_FITTED_BEATS)
