@@ -68,7 +68,7 @@ def settle_layout(model: Model, request: Request, layout: Layout, seed: int, loo
     if layout.has_lyrics and not model.sings:
         log.warning("%s does not sing. The lyrics shape the layout, and the music is instrumental.", model.name)
     if accents(layout) and not isinstance(model, GivesMidi):
-        log.warning("%s is not told of hits or a sting. Only mini plays them.", model.name)
+        log.warning("%s is not told of hits or a sting. Conforming makes them from the level alone.", model.name)
     return in_whole_bars(layout) if loop else layout
 
 

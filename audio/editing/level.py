@@ -1,5 +1,7 @@
 """Gain and fades, on float waveforms [channels, samples]."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -15,6 +17,10 @@ def peak(waveform: Tensor) -> float:
 
 def rms(waveform: Tensor) -> float:
     return float(waveform.square().mean().sqrt())
+
+
+def decibels(amplitude: float) -> float:
+    return 20 * math.log10(max(amplitude, 1e-7))
 
 
 def gain_under_ceiling(waveform: Tensor, ceiling: float = CEILING) -> float:

@@ -105,7 +105,7 @@ def test_a_rest_is_made_silent_but_for_a_hit_in_it(take):
     assert made(result) == [("rests", "s2")]
     assert not between(waveform, 9.31, 11.97).any()
     assert torch.equal(between(waveform, 12, 30), between(take.waveform, 12, 30))
-    waveform, _ = conformed(take.waveform, replace(layout, hits=(Marker(9),)))
+    waveform, _ = conformed(take.waveform, replace(layout, hits=(Marker(9),)), skip=("hits",))
     assert torch.equal(between(waveform, 0, 11), between(take.waveform, 0, 11))
     assert not between(waveform, 11.31, 11.97).any()
 
@@ -255,3 +255,17 @@ def test_a_rendered_loop_is_closed_on_its_heard_bar_line(mini):
 def test_mistakes_are_named(take, call, message):
     with pytest.raises(MusicLayoutError, match=message):
         call(take)
+
+
+def test_hits_and_a_sting_are_made_in_music_that_does_not_play_them(take):
+    sting_s = take.layout.duration_s - 3.7
+    layout = replace(take.layout, hits=(Marker(7.3), Marker(14.15)), sting_s=sting_s)
+    waveform, result = conformed(take.waveform, layout)
+    assert made(result) == [("hits", "")] * 4
+    for time_s in (7.3, 14.15, sting_s):
+        strike = rms(between(waveform, time_s, time_s + 0.2))
+        assert strike > 1.41 * rms(between(waveform, time_s - 1, time_s))
+        assert strike > 4 * rms(between(waveform, time_s - 0.15, time_s - 0.02))
+    assert rms(between(waveform, sting_s + 1.2, layout.duration_s)) < strike / 10
+    assert torch.equal(between(waveform, 8.1, 13.1), between(take.waveform, 8.1, 13.1))
+    assert not [each for each in made(conformed(waveform, layout)[1]) if each[0] == "hits"]

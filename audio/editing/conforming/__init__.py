@@ -7,6 +7,7 @@ from torch import Tensor
 from ....layout import Layout
 from ...analysis.check import compare
 from ..level import CEILING, peak
+from .accents import strike_accents
 from .bars import copy_repeats, fill_silences
 from .draft import Draft
 from .levels import limit_peaks, mend_ending, ride_levels, silence_rests
@@ -43,7 +44,13 @@ def conform_audio(
         spare_s = recorded_s - points[-1].source_s
         was_cut = draft.waveform is not waveform and abs(spare_s) > 1 / sample_rate
         mend_ending(draft, layout.duration_s + min(spare_s, 0), was_cut)
-    steps = {"repeats": copy_repeats, "silences": fill_silences, "levels": ride_levels, "rests": silence_rests}
+    steps = {
+        "repeats": copy_repeats,
+        "silences": fill_silences,
+        "levels": ride_levels,
+        "hits": strike_accents,
+        "rests": silence_rests,
+    }
     for kind, step in steps.items():
         if draft.may(kind):
             step(draft)

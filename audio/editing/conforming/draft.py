@@ -7,6 +7,7 @@ from ....layout import Layout, Section
 from ...analysis import Hearing, hear
 from ...analysis.bands import FRAME_S
 from ...analysis.check import LONGEST_RING_OUT_S, LONGEST_SILENCE_S, silence_level_db
+from ..level import decibels, rms
 from .settings import ConformSettings, Correction
 
 SURE_BAR_LINE = 0.5
@@ -47,6 +48,9 @@ class Draft:
 
     def samples(self, time_s: float) -> int:
         return round(time_s * self.sample_rate)
+
+    def level_db(self, start_s: float, end_s: float) -> float:
+        return decibels(rms(self.waveform[:, self.samples(start_s) : self.samples(end_s)]))
 
     def sounding_s(self, over_silence_db: float = 0) -> np.ndarray:
         """The times, a frame apart, at which anything is heard."""

@@ -9,7 +9,7 @@ import torch
 from ....layout.hits import RING_S, accents
 from ...analysis.check import planned_order, silence_level_db
 from ..gain_curves import BLOCK, ramped, with_gain
-from ..level import CEILING, fade_out, peak, rms
+from ..level import CEILING, decibels, fade_out, peak, rms
 from .draft import Draft
 
 _LAST_MOMENT_S, _USUAL_OVER_S, _CUT_OFF_DB = 0.3, 6, -6
@@ -39,7 +39,7 @@ def mend_ending(draft: Draft, end_s: float, was_cut: bool) -> None:
 
 def _is_cut_off(draft: Draft, stop: int) -> bool:
     backwards = draft.waveform[:, max(0, stop - draft.samples(_USUAL_OVER_S)) : stop].flip(1)
-    final_db, *earlier_db = (_db(rms(each)) for each in backwards.split(draft.samples(_LAST_MOMENT_S), 1))
+    final_db, *earlier_db = (decibels(rms(each)) for each in backwards.split(draft.samples(_LAST_MOMENT_S), 1))
     return bool(earlier_db) and final_db > max(median(earlier_db) + _CUT_OFF_DB, silence_level_db(draft.hearing))
 
 
@@ -54,9 +54,9 @@ def ride_levels(draft: Draft) -> None:
     if not (sections and (is_wrong := is_louder & (margins_db < -_WRONG_DB)).any()):
         return
     wanted_db = np.where(is_wrong, _WANTED_DB, margins_db.clip(max=_WANTED_DB))
-    ceiling_db = _db(max(CEILING, peak(draft.waveform)))
+    ceiling_db = decibels(max(CEILING, peak(draft.waveform)))
     peaks_db = [
-        _db(peak(draft.waveform[:, draft.samples(each.start_s) : draft.samples(each.end_s)])) for each in sections
+        decibels(peak(draft.waveform[:, draft.samples(each.start_s) : draft.samples(each.end_s)])) for each in sections
     ]
     highest_db, gains_db = (ceiling_db - np.array(peaks_db)).clip(0, _MOST_UP_DB), np.zeros(len(sections))
     for _ in range(_N_PASSES):
@@ -94,7 +94,7 @@ def silence_rests(draft: Draft) -> None:
         if after.start_s - start_s < _SHORTEST_REST_S:
             continue
         first, stop = draft.samples(start_s), draft.samples(after.start_s - _BEFORE_ATTACK_S)
-        quarters_db = [_db(rms(each)) for each in waveform[:, first:stop].tensor_split(4, 1)]
+        quarters_db = [decibels(rms(each)) for each in waveform[:, first:stop].tensor_split(4, 1)]
         late_db = max(quarters_db[2:])
         played_db = draft.hearing.level_db(before.start_s, before.end_s) if before else -math.inf
         if late_db < silent_db or late_db < min(played_db + _DIED_AWAY_DB, quarters_db[0] + _FALLING_DB):
@@ -116,7 +116,3 @@ def limit_peaks(draft: Draft, ceiling: float) -> None:
         curve_db = 20 * np.log10(ceiling / heights.double().numpy().clip(ceiling))
         limited = with_gain(draft.waveform, ramped(curve_db, draft.sample_rate, *_LIMITER_DB_PER_S))
         draft.waveform = limited.clamp_(-ceiling, ceiling)
-
-
-def _db(amplitude: float) -> float:
-    return 20 * math.log10(max(amplitude, 1e-7))

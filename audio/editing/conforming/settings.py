@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ....errors import MusicLayoutError
 from ....layout.errors import shown
 
-KINDS = ("starts", "ending", "repeats", "silences", "levels", "rests")
+KINDS = ("starts", "ending", "repeats", "silences", "levels", "hits", "rests")
 MOST_STRETCH_PERCENT = 25
 
 
