@@ -10,7 +10,7 @@ from .draft import Draft
 
 _STRIKE_S, _LEAD_S, _BREATH_S, _DECAY_S = 0.2, 1.0, 0.22, 0.5
 _FALL_S, _ATTACK_S = 0.06, 0.012
-_STANDS_OUT_DB, _LEAD_DB, _BREATH_DB, _STRIKE_DB, _MOST_UP_DB = 2.0, -7.0, -18.0, 3.0, 12.0
+_STANDS_OUT_DB, _LEAD_DB, _BREATH_DB, _STRIKE_DB, _MOST_UP_DB = 2.0, -8.0, -18.0, 3.0, 12.0
 _RINGS_S, _RUNG_OUT_DB, _RING_DB_PER_S = 1.0, -6.0, -25.0
 
 
@@ -30,6 +30,7 @@ def strike_accents(draft: Draft) -> None:
             breath_s = max(time_s - _BREATH_S, lead_s + _FALL_S)
             corners = (
                 (lead_s, 0),
+                (lead_s + (breath_s - lead_s) / 4, _LEAD_DB),
                 (breath_s - _FALL_S / 2, _LEAD_DB),
                 (breath_s, _BREATH_DB),
                 (time_s - _ATTACK_S, _BREATH_DB),
