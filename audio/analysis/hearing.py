@@ -115,10 +115,11 @@ def hear_spectrogram(spectrogram: Spectrogram, ears: Ears | None = None) -> Hear
         raise MusicLayoutError("The recording has samples that are not finite numbers.")
     frames = ears.frames.listen(bands)
     beat_logits = frames.pulse[: len(bands), 0].numpy()
-    edges_s, is_beat = _step_edges(track_beats(beat_logits) * FRAME_S, duration_s)
+    levels_db = _decibels(total_power(bands)).numpy()
+    edges_s, is_beat = _step_edges(_while_sounding(track_beats(beat_logits), levels_db) * FRAME_S, duration_s)
     edges = torch.from_numpy(edges_s / FRAME_S).float()
     start_logits, downbeat_logits = ears.sections(frames.changes(bands, edges)[None])[0].T
-    start_chances = start_logits.sigmoid().numpy() * bool(_decibels(total_power(bands).max()) > SILENCE_DB)
+    start_chances = start_logits.sigmoid().numpy() * bool(levels_db.max() > SILENCE_DB)
     is_line = _bar_lines(is_beat, downbeat_logits.numpy(), start_chances)
     starts = _section_starts(edges_s, start_chances * np.where(is_line | ~is_beat, 1, _OFF_BAR_FACTOR))
     for step in starts:
@@ -136,8 +137,14 @@ def hear_spectrogram(spectrogram: Spectrogram, ears: Ears | None = None) -> Hear
         bars,
         tuple(SectionStart(float(edges_s[step]), float(steps.start_chances[step])) for step in starts),
         steps,
-        _decibels(total_power(bands)).numpy(),
+        levels_db,
     )
+
+
+def _while_sounding(beats: np.ndarray, levels_db: np.ndarray) -> np.ndarray:
+    """A steady pulse would otherwise run on into the silence before and after the music."""
+    sounding = np.flatnonzero(levels_db > SILENCE_DB)
+    return beats[(beats > sounding.min(initial=len(levels_db)) - 2) & (beats <= sounding.max(initial=0))]
 
 
 def _step_edges(beats_s: np.ndarray, duration_s: float) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import soundfile
 import torch
 
 from musiclayout.audio import extraction
-from musiclayout.audio.analysis import hear
+from musiclayout.audio.analysis.hearing import hear_spectrogram
 from musiclayout.audio.extraction import extract_audio
 from musiclayout.audio.resampling import resample
 from musiclayout.cli import main
@@ -73,14 +73,18 @@ def test_silences_become_rests(waveform):
 
 
 def test_a_stretch_without_any_change_is_cut_into_sections_of_at_most_forty_bars(waveform, monkeypatch):
-    monkeypatch.setattr(extraction, "hear", lambda *audio: replace(hear(*audio), starts=()))
+    monkeypatch.setattr(extraction, "hear_spectrogram", lambda heard: replace(hear_spectrogram(heard), starts=()))
     found = extract_audio(resample(waveform[:1, 4 * RATE : 12 * RATE], RATE, 8000).repeat(1, 12), 8000)
     assert found.duration_s == 96 and all(15.9 < section.duration_s < 80.1 for section in found.sections)
 
 
 @pytest.mark.parametrize(("felt_bpm", "metre", "bpm"), [(80, "6/8", 120), (80, "3/4", 80), (210, "6/8", 157.5)])
 def test_the_tempo_counts_quarter_notes(waveform, monkeypatch, felt_bpm, metre, bpm):
-    monkeypatch.setattr(extraction, "hear", lambda *audio: replace(hear(*audio), bpm=felt_bpm, time_signature=metre))
+    monkeypatch.setattr(
+        extraction,
+        "hear_spectrogram",
+        lambda heard: replace(hear_spectrogram(heard), bpm=felt_bpm, time_signature=metre),
+    )
     assert extract_audio(waveform[:, : 5 * RATE], RATE).bpm == bpm
 
 
