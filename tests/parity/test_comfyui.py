@@ -24,7 +24,6 @@ SIZES |= {"num_kv_heads": 2, "head_dim": 16, "text_hidden_dim": 8, "fsq_dim": 32
 SIZES |= {"num_dit_layers": 3, "num_lyric_layers": 2, "num_timbre_layers": 2}
 DIT_FILE = {name: each.float() for name, each in random_tensors(small_architecture(), "DiT").items()}
 LORAS, FP8_FILES, STRENGTH = random_loras(DIT_FILE), fp8_files(DIT_FILE), 0.7
-PACKAGES = [str(Path(musiclayout.__file__).parents[1]), sysconfig.get_path("purelib")]
 
 
 def true_shapes(kind, **choice):
@@ -32,7 +31,10 @@ def true_shapes(kind, **choice):
 
 
 @pytest.fixture(scope="module")
-def questions(models):
+def questions(models, tmp_path_factory):
+    parent = tmp_path_factory.mktemp("packages")  # the checkout may have any name
+    (parent / "musiclayout").symlink_to(Path(musiclayout.__file__).parent)
+    packages = [str(parent), sysconfig.get_path("purelib")]
     small, generator = small_architecture(), torch.Generator().manual_seed(0)
     # ComfyUI's lyric and timbre encoders lack upstream's sliding window, so these inputs are shorter than it.
     inputs = {"noisy": (1701, 64), "context": (1701, 128), "text": (20, 8), "lyrics": (100, 8), "timbre": (100, 64)}
@@ -53,10 +55,10 @@ def questions(models):
         "silence": {"n_frames": 750},
         "merge_loras": {"sizes": SIZES, "tensors": DIT_FILE, "loras": LORAS, "strength": STRENGTH},
         "read_fp8": {"sizes": SIZES, "files": FP8_FILES},
-        "capacity_beside_a_forgotten_model": {"packages": PACKAGES},
+        "capacity_beside_a_forgotten_model": {"packages": packages},
         # Last, since the pretend device cannot be taken away again.
         "render_on_pretend_device": {
-            "packages": PACKAGES,
+            "packages": packages,
             "checkpoint": str(models["2b"].stages.parts["DiT"].files.path),
         },
     }
