@@ -13,7 +13,7 @@ from ...audio.files import read_audio
 from ...errors import MusicLayoutError
 from ...generation.compose import OPEN, open_codes
 from ...layout import Layout
-from ...midi.performance import Passage, Performance
+from ...midi.performance import Part, Passage, Performance
 from ...midi.playing import play_song
 from ...midi.reading import Song
 from ...midi.synthesis import SAMPLE_RATE, default_soundfont, soundfont_digest, synthesize
@@ -32,8 +32,10 @@ class AceStepEncoder:
     family = ACE_STEP
 
     def __init__(self, model: AceStepModel, soundfont: Path) -> None:
-        silence = Performance([], [Passage("rest", 0, 0.5)], 1)
-        synthesize(silence, soundfont, 1)  # a bad SoundFont is one error, and not one for every file
+        one_note = Performance(
+            [Part("piano", 0, False, 100, 64, 0, np.array([[0.0, 1, 60, 64]]))], [Passage("", 0, 0.5)], 1
+        )
+        synthesize(one_note, soundfont, 1)  # a bad SoundFont is one error, and not one for every file
         self._model, self._soundfont, self._sequences = model, soundfont, Sequences.with_layouts(model)
         self.identity = f"{model.code_space} {soundfont_digest(soundfont)}"
 
