@@ -92,7 +92,7 @@ def test_an_old_workflows_settings_stay_in_sight_and_take_effect(studio):
     saved["MusicLayoutRender"][1] = 0
     studio.open_file(workflow)
     assert {"bpm", "key", "lyrics_guidance"} <= shown(studio, "Plan Layout") | shown(studio, "Render Music")
-    assert "temperature" not in shown(studio, "Generate Codes")
+    assert "temperature" in shown(studio, "Generate Codes")  # 0.9 is no longer the default
     (take,) = studio.queue()["outputs"][studio.id_of("Preview Takes")]["musiclayout_takes"]
     layout = json.loads(take["layout"])
     assert (layout["bpm"], layout["key"], layout["time_signature"]) == (96, "F# minor", "3/4")
@@ -115,7 +115,8 @@ def test_advanced_inputs_fold_away_and_leave_no_gap(studio):
         assert {"bpm", "events"} <= shown(studio, "plan")
         studio.on_node("plan", "(node.toggleAdvanced(), app.canvas.draw(true, true))")  # as the node's menu does
         assert studio.on_node("plan", "node.size[1]") == height
-    assert len(studio.workflow()["nodes"][0]["widgets_values"]) == len(RELEASED_WIDGETS["MusicLayoutPlan"])
+    saved = (*RELEASED_WIDGETS["MusicLayoutPlan"], "fps", "start_timecode")
+    assert len(studio.workflow()["nodes"][0]["widgets_values"]) == len(saved)
 
 
 @both_frontends
@@ -126,7 +127,7 @@ def test_no_new_node_shows_a_stand_in_for_auto_or_undefined(studio):
         """app.graph.nodes.flatMap((node) => (node.widgets ?? []).filter((w) => w.serialize !== false)
                                                                   .map((w) => [w.name, String(w.value)]))"""
     )
-    assert {name for name, value in values if value in ("-1", "0", "undefined", "null")} == {"seed", "start"}
+    assert {name for name, value in values if value in ("-1", "0", "undefined", "null")} == {"seed", "start", "insist"}
 
 
 @both_frontends

@@ -20,8 +20,8 @@ SOURCES = {
     "codes": node("Codes", model=["model", 0], layout=["layout", 0], prompt="pop", seed=0, takes=1),
     "take": song_graph("mini", "pop")["render"],
 }
-SOCKETS = {f"MUSICLAYOUT_{name.upper()}": [name, 0] for name in SOURCES}
-USABLE = {"model": "mini", "duration": 2, "sections": "", "after": "", "form": "verse 1"}
+SOCKETS = {f"MUSICLAYOUT_{name.upper()}": [name, 0] for name in SOURCES} | {"AUDIO": ["take", 1]}
+USABLE = {"model": "mini", "duration": 3, "sections": "", "after": "", "form": "verse 1"}
 _runs = count()
 
 

@@ -95,7 +95,7 @@ def test_the_sweep_has_seven_tuples_that_differ(run):
 
 def test_reuse_is_the_steering_step_that_brings_a_repeat_back(run, monkeypatch):
     monkeypatch.setattr(steering, "_CONDITIONS", {name: steering._CONDITIONS[name] for name in ("none", "reuse")})
-    monkeypatch.setattr(steering, "_planned_layout", lambda *_: ("pop", SONG))
+    monkeypatch.setattr(steering, "planned_layout", lambda *_: ("pop", SONG))
     _, rows = run("steering")
     assert rows["reuse"]["same_repeat"]["mean"] > rows["none"]["same_repeat"]["mean"] + 0.4
     assert rows["trained on layouts"]["lanes"]["mean"] > rows["none"]["lanes"]["mean"] + 0.2

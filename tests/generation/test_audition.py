@@ -53,11 +53,11 @@ def test_hits_and_the_sting_keep_their_times_when_playing_starts_late(mini):
     layout = song(*(section(f"s{n}", start, end, "verse", QUIET) for n, (start, end) in enumerate(spans)))
     plain, accented = (
         heard(mini, "", each, 1, 3)[0].view(-1, RATE // 10).std(1)
-        for each in (layout, replace(layout, hits=(Marker(3), Marker(13.3)), sting_s=17.2))
+        for each in (layout, replace(layout, hits=(Marker(3), Marker(13.3)), sting_s=18.2))
     )
     gains = accented / plain
     assert sorted(gains[:100].topk(8).indices.tolist())[0] == 53 and gains[:50].std() < 0.01
-    assert gains[92] > 1.3 * gains[0] and gains[130:140].max() < 0.2 * gains[0]
+    assert gains[102] > 1.3 * gains[0] and gains[140:150].max() < 0.2 * gains[0]
 
 
 def test_a_layout_too_long_for_a_run_is_refused(mini):
