@@ -266,15 +266,14 @@ def _silence(hearing: Hearing, layout: Layout, section: Section, silent_db: floa
     is_silent += [True] * (stop - first - len(is_silent))  # past the end of the recording
     if all(is_silent):
         return Finding(0, "it is silent", True, {"silence_s": round(section.duration_s, 2)}, 0)
-    is_sparse = all(role.density == "sparse" for role in section.roles)
     # A sparse section may be one held chord, as long as the whole song is not.
-    judged_s = (0, hearing.duration_s) if is_sparse else (section.start_s, section.end_s)
+    judged_s = (0, hearing.duration_s) if _is_sparse(section) else (section.start_s, section.end_s)
     if asked_families(section) and _is_unchanging(hearing, hearing.steps.between(*judged_s)):
         return Finding(0, "a steady tone or noise is heard, and no music", True, {"silence_s": 0}, 0)
     *inner_s, last_s = (sum(run) * FRAME_S for _, run in groupby(is_silent))
     next_s = next((each.start_s for each in layout.sections if each.start_s > section.start_s), math.inf)
     # Notes may die away for longer in a sparse section, and before a rest or the end.
-    limit_s = LONGEST_RING_OUT_S if is_sparse else LONGEST_SILENCE_S
+    limit_s = longest_silence_s(section)
     last_limit_s = LONGEST_RING_OUT_S if next_s - section.end_s > _ON_TIME_S else limit_s
     too_long_s = [each for each in inner_s if each > limit_s] + [last_s] * (last_s > last_limit_s)
     values = {"silence_s": round(max([*inner_s, last_s]), 2)}
@@ -284,6 +283,14 @@ def _silence(hearing: Hearing, layout: Layout, section: Section, silent_db: floa
     if _plays_through_rest(hearing, section, next_s):
         return Finding(1, "the music plays on through the rest after it", True, values, 0)
     return Finding(1, "no unplanned silence", False, values, 0)
+
+
+def longest_silence_s(section: Section) -> float:
+    return LONGEST_RING_OUT_S if _is_sparse(section) else LONGEST_SILENCE_S
+
+
+def _is_sparse(section: Section) -> bool:
+    return all(role.density == "sparse" for role in section.roles)
 
 
 def _is_unchanging(hearing: Hearing, span: slice) -> bool:

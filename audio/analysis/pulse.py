@@ -17,14 +17,15 @@ _METRE_CHANGE_COST, _SHORT_BAR_COST = 12.0, 7.0
 
 def track_beats(logits: np.ndarray) -> np.ndarray:
     """Times in fractional frames, from a logit for each frame. Stretches with no pulse get no beats."""
-    beats = _best_path(_rewards(logits), np.zeros(len(_PERIODS)))
+    rewards = _rewards(logits)
+    beats = _best_path(rewards, np.zeros(len(_PERIODS)))
     if len(beats) < _FEWEST_BEATS:
         return np.zeros(0)
     periods = np.diff(beats)
     commonest = np.median(np.repeat(periods, periods))
     is_other_octave = np.abs(np.abs(np.log2(_PERIODS / commonest)) - 1) < 0.12
     expected = _GRID_REWARD * _steady_grid(logits, beats, commonest)
-    beats = _best_path(_rewards(logits) + expected, _OTHER_OCTAVE_COST * is_other_octave)
+    beats = _best_path(rewards + expected, _OTHER_OCTAVE_COST * is_other_octave)
     chances = _chances(_around(logits, beats, 1).max(1))
     return _refined(logits, beats, chances)[_pulsing(chances, expected[beats] > 0)]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from ...audio.decoding import open_container
+from ...audio.decoding import open_container, picture_of
 from ...errors import MusicLayoutError
 from ...layout.time import MAX_FPS, MIN_FPS, names_a_timecode
 
@@ -115,10 +115,9 @@ def open_video(source: VideoSource, start_s: float = 0, duration_s: float | None
         except (av.FFmpegError, OSError) as error:
             reason = "it is damaged, or is no video. Accepted: MP4, MOV, MKV, WebM, AVI, MXF, MPEG, GIF."
             raise _unreadable(name, reason) from error
-        streams = [each for each in container.streams.video if not each.disposition & each.disposition.attached_pic]
-        if not streams:
+        if not (picture := picture_of(container)):
             raise _unreadable(name, "it has no picture.")
-        yield Video(container, streams[0], name, start_s, duration_s)
+        yield Video(container, picture, name, start_s, duration_s)
 
 
 def _unreadable(name: str, reason: str) -> MusicLayoutError:

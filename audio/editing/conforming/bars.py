@@ -10,12 +10,12 @@ from torch.nn import functional
 from ....layout import Section
 from ....layout.hits import accents_in
 from ...analysis.bands import FRAME_S, read_bands
-from ...analysis.check import LONGEST_RING_OUT_S, compare
+from ...analysis.check import LONGEST_RING_OUT_S, compare, longest_silence_s
 from ..cutting import heard_lines
 from ..joins import aligned, join_costs, joined
 from ..level import fade_start_s
 from ..stretch import stretch
-from .draft import SURE_BAR_LINE, Draft, longest_silence_s
+from .draft import SURE_BAR_LINE, Draft
 
 _JOIN_S = 0.2  # what a join reads before its bar line
 _UNLIKE, _ON_LINE_S, _MOST_TEMPO_CHANGE, _ENDING_BARS = 0.3, 0.05, 0.04, 2

@@ -6,7 +6,7 @@ from torch import Tensor
 from ....layout import Layout, Section
 from ...analysis import Hearing, hear
 from ...analysis.bands import FRAME_S
-from ...analysis.check import LONGEST_RING_OUT_S, LONGEST_SILENCE_S, silence_level_db
+from ...analysis.check import silence_level_db
 from ..level import decibels, rms
 from .settings import ConformSettings, Correction
 
@@ -60,8 +60,3 @@ class Draft:
     def bar_lines_s(self) -> np.ndarray:
         """Those that are heard with confidence."""
         return np.array([bar.start_s for bar in self.hearing.bars if bar.n_beats and bar.confidence > SURE_BAR_LINE])
-
-
-def longest_silence_s(section: Section) -> float:
-    """What the check lets pass inside it."""
-    return LONGEST_RING_OUT_S if all(role.density == "sparse" for role in section.roles) else LONGEST_SILENCE_S

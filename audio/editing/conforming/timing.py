@@ -6,9 +6,10 @@ import numpy as np
 from torch.nn import functional
 
 from ...analysis.bands import FRAME_S
+from ...analysis.check import longest_silence_s
 from ..loop import CROSSFADE_S, close_loop
 from ..stretch import stretch
-from .draft import Draft, longest_silence_s
+from .draft import Draft
 from .starts import MOST_MOVE_S, ON_TIME_S, HeardStart, heard_starts, is_on_beat
 from .time_map import Pin, TimeMap
 
